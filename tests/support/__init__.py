@@ -1,0 +1,1 @@
+"""What the tests, the benchmark and the demonstration share. tests/conftest.py has the fixtures."""

@@ -1,0 +1,56 @@
+"""Programs that the tests need beyond Landfall itself.
+
+`python3 -m support.tools PACKAGE [PROGRAM]` prints a conda-forge program's path.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "landfall"
+
+
+class MissingTool(Exception):
+    """pytest reports this as a skip, and under CI as a failure."""
+
+
+def system_tool(program: str, package: str) -> Path:
+    found = shutil.which(program)
+    if not found:
+        raise MissingTool(f"{program} is not installed (Debian package {package})")
+    return Path(found)
+
+
+def conda_tool(package: str, program: str | None = None) -> Path:
+    """The path of a program from conda-forge, installed on first use.
+
+    `package` may pin a version, as in "ruff=0.14".
+    """
+    prefix = CACHE / "tools" / package.replace("=", "-")
+    path = prefix / "bin" / (program or package.partition("=")[0])
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with open(prefix.parent / f"{prefix.name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            _install(package, prefix)
+    return path
+
+
+def _install(package: str, prefix: Path) -> None:
+    if not shutil.which("micromamba"):
+        raise MissingTool(f"{package} comes from conda-forge, and micromamba is not installed")
+    print(f"Installing {package} from conda-forge in {prefix}", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    channel = ["--override-channels", "-c", "conda-forge"]
+    command = ["micromamba", "create", "-q", "-y", "-p", prefix, *channel, package]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+if __name__ == "__main__":
+    try:
+        print(conda_tool(*sys.argv[1:]))
+    except MissingTool as missing:
+        sys.exit(str(missing))
