@@ -1,0 +1,29 @@
+/* What loop.c and fetch.c share. */
+#pragma once
+
+#include "landfall/base/mem.h"
+#include "landfall/net/loop.h"
+
+#include <curl/curl.h>
+#include <stdint.h>
+
+struct watch {
+    callback *ready; /* NULL for libcurl's sockets */
+    void *arg;
+    bool active;
+};
+
+struct loop {
+    int epoll, wake;
+    bool stopped;
+    VEC(struct timer *) heap;  /* a binary heap by due time; slot 0 is unused */
+    VEC(struct watch) watches; /* by descriptor */
+    CURLM *multi;
+    struct timer curl_timer;
+};
+
+void loop_set_watch(struct loop *loop, int fd, uint32_t events, callback *ready, void *arg);
+
+void fetch_attach(struct loop *loop);
+void fetch_detach(struct loop *loop);
+void fetch_socket_ready(struct loop *loop, int fd, uint32_t events);

@@ -1,0 +1,48 @@
+/* Allocation and vectors. Running out of memory ends the process, so every size that a server or
+ * a file controls has a cap where it is read. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+void *xcalloc(size_t count, size_t size) NEVER_NULL;
+void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
+char *xstrndup(const char *text, size_t length) NEVER_NULL;
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+/* NULL stays NULL. */
+char *xstrdup(const char *text);
+/* Frees *slot and stores a copy of text, which may be NULL. */
+void replace_string(char **slot, const char *text);
+
+/* A growing array; all zeros is the empty one. The macros evaluate `vec` more than once. */
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+#define vec_push(vec, ...)                                                                         \
+    ((vec)->items = vec_room((vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items),  \
+     (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
+/* `item` is a pointer to each element in turn. */
+#define vec_each(item, vec)                                                                        \
+    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+         item++)
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+#define vec_sort(vec, compare)                                                                     \
+    ((vec)->items ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+#define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+void *vec_room(void *items, size_t count, size_t *capacity, size_t size) NEVER_NULL;
+
+/* A vector that owns its strings. */
+typedef VEC(char *) strings;
+void strings_free(strings *list);
+/* For vec_sort and bsearch over strings. */
+int strings_compare(const void *a, const void *b);
+
+/* -1, 0 or 1, for comparison functions. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,24 @@
+/* How to reach an S3 server, and as whom. A string that is not set is NULL. */
+#pragma once
+
+#include "landfall/base/clock.h"
+#include "landfall/base/error.h"
+
+#include <stdbool.h>
+
+enum s3_addressing { ADDRESSING_AUTO, ADDRESSING_PATH, ADDRESSING_VIRTUAL };
+enum s3_dialect { DIALECT_AUTO, DIALECT_STANDARD, DIALECT_MINIO, DIALECT_SEAWEEDFS };
+
+struct s3_settings {
+    char *endpoint, *region, *ca_file;
+    char *profile, *role_arn, *external_id;
+    bool anonymous, requester_pays;
+    enum s3_addressing addressing;
+    enum s3_dialect dialect;
+    int64_t concurrency, max_attempts;
+    millis request_timeout;
+};
+
+/* Fills endpoint, region and ca_file, where they are not set, from the AWS environment variables
+ * and profile files. The region ends up set. Fails if a named profile is missing or broken. */
+int s3_settings_inherit(struct s3_settings *settings, struct error *err);
