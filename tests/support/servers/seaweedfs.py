@@ -35,4 +35,6 @@ class SeaweedFS(S3Server):
             "-s3.port.iceberg=0",
             *(f"-{part}.port={free_port()}" for part in parts),
             *(f"-{part}.port.grpc={free_port()}" for part in (*parts, "s3")),
+            # A new bucket's first write waits for its volumes: seven by default.
+            WEED_MASTER_VOLUME_GROWTH_COPY_1="1",
         )
