@@ -29,8 +29,7 @@ void replace_string(char **slot, const char *text);
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 /* `item` is a pointer to each element in turn. */
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__(&(vec)->items[0]) item = (vec)->items;                                         \
-         item && item < (vec)->items + (vec)->count; item++)
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->items ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)

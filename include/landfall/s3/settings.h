@@ -22,3 +22,11 @@ struct s3_settings {
 /* Fills endpoint, region and ca_file, where they are not set, from the AWS environment variables
  * and profile files. The region ends up set. Fails if a named profile is missing or broken. */
 int s3_settings_inherit(struct s3_settings *settings, struct error *err);
+
+/* Checks the form of an endpoint URL. The error does not repeat it, as it may hold a password. */
+int s3_endpoint_check(const char *endpoint, struct error *err);
+bool s3_region_valid(const char *region);
+bool s3_settings_equal(const struct s3_settings *a, const struct s3_settings *b);
+/* A deep copy. */
+struct s3_settings s3_settings_copy(const struct s3_settings *settings);
+void s3_settings_free(struct s3_settings *settings);

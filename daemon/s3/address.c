@@ -1,0 +1,48 @@
+#include "address.h"
+
+#include "landfall/base/text.h"
+#include "landfall/net/fetch.h"
+
+static bool in_host_name(const struct s3_settings *settings, const char *bucket)
+{
+    if (settings->addressing != ADDRESSING_AUTO)
+        return settings->addressing == ADDRESSING_VIRTUAL;
+    /* A dot would not match AWS's wildcard certificate. */
+    return !settings->endpoint && !bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-")];
+}
+
+struct address address_of(const struct s3_settings *settings, const char *region,
+                          const char *bucket, const char *key)
+{
+    struct address address = {.scheme = "https"};
+    bool virtual = in_host_name(settings, bucket);
+    if (virtual)
+        buf_printf(&address.host, "%s.", bucket);
+    if (settings->endpoint) {
+        const char *host = strstr(settings->endpoint, "://") + 3;
+        const char *base = strchrnul(host, '/');
+        bool plain = starts_with(settings->endpoint, "http:");
+        const char *usual_port = plain ? ":80" : ":443";
+        address.scheme = plain ? "http" : "https";
+        buf_add(&address.host, host, (size_t)(base - host));
+        if (ends_with(address.host.data, usual_port))
+            buf_truncate(&address.host, address.host.length - strlen(usual_port));
+        buf_add(&address.path, base, strlen(base) - ends_with(base, "/"));
+    } else {
+        buf_printf(&address.host, "s3.%s.amazonaws.com%s", region,
+                   starts_with(region, "cn-") ? ".cn" : "");
+    }
+    if (!virtual)
+        buf_printf(&address.path, "/%s", bucket);
+    if (virtual || key)
+        buf_putc(&address.path, '/');
+    if (key)
+        buf_put_url_encoded(&address.path, key, "/");
+    return address;
+}
+
+void address_free(struct address *address)
+{
+    buf_free(&address->host);
+    buf_free(&address->path);
+}

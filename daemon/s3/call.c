@@ -1,0 +1,275 @@
+/* One attempt at a request, and what to make of its reply. */
+#include "address.h"
+#include "internal.h"
+
+#include "landfall/base/log.h"
+#include "landfall/base/text.h"
+
+/* MinIO sends all its uploads in one page, at about 500 bytes each. */
+#define REPLY_BYTES_MAX ((size_t)64 << 20)
+#define BACKOFF_FIRST (SECOND / 10)
+#define BACKOFF_MAX (5 * SECOND)
+#define SKEW_SUSPECTED (4 * MINUTE)
+enum {
+    CORRECTIONS_MAX = 3,     /* of region or clock, which do not count as attempts */
+    EMPTY_PAGES_MAX = 10000, /* in a row; AWS sends them while it skips delete markers */
+};
+
+void s3_send(struct s3_lane *lane, const struct s3_request *request, s3_handler *handler, void *arg)
+{
+    /* Without an id, Ceph and Garage take an abort for DeleteObject. */
+    if (request->operation == S3_ABORT_UPLOAD &&
+        (lane->client->access != S3_MAY_ABORT || !*request->upload_id || !*request->key))
+        abort();
+    call_new(lane, request, handler, arg);
+}
+
+/* A loop may hand out ever new markers, so a page is known by its last entry if it has one. */
+static uint64_t page_signature(const struct s3_page *page)
+{
+    const char *first = page->marker ? page->marker : "";
+    const char *second = page->id_marker ? page->id_marker : "";
+    uint64_t seed = 0;
+    if (page->entries.count) {
+        const struct s3_entry *last = vec_last(&page->entries);
+        first = last->key, second = last->id, seed = (uint64_t)last->number;
+    } else if (page->directories.count) {
+        first = *vec_last(&page->directories);
+    }
+    return hash_bytes(first, strlen(first), hash_bytes(second, strlen(second), seed));
+}
+
+void s3_continue(const struct s3_result *result)
+{
+    const struct s3_call *call = result->call;
+    const struct s3_page *page = result->page;
+    struct s3_request request = call->request;
+    request.marker = page->marker;
+    request.id_marker = page->id_marker;
+    if (request.ordered && page->entries.count)
+        request.after = vec_last(&page->entries)->key;
+    struct paging paging = call->paging;
+    paging.empty_run = page->entries.count || page->directories.count ? 0 : paging.empty_run + 1;
+    if ((paging.pages & (paging.pages + 1)) == 0)
+        paging.landmark = page_signature(page);
+    paging.pages++;
+    call_new(call->lane, &request, call->handler, call->arg)->paging = paging;
+}
+
+void call_forget_attempt(struct s3_call *call)
+{
+    s3_reply_free(call->reply);
+    call->reply = NULL;
+    replace_string(&call->region, NULL);
+    replace_string(&call->token, NULL);
+    replace_string(&call->host, NULL);
+}
+
+/* The reader is made as late as can be, so a request that waits holds no parser. */
+static struct s3_reply *reader_of(struct s3_call *call)
+{
+    if (!call->reply)
+        call->reply = s3_reply_new(&call->request);
+    return call->reply;
+}
+
+static bool receive(void *arg, const char *bytes, size_t length)
+{
+    /* The reader keeps its error for s3_reply_finish; the status decides whether it matters. */
+    struct error later;
+    s3_reply_feed(reader_of(arg), bytes, length, &later);
+    return true;
+}
+
+static bool is_one_of(const char *code, const char *const *codes)
+{
+    while (*codes && !same_text(code, *codes))
+        codes++;
+    return *codes;
+}
+#define ONE_OF(code, ...) is_one_of(code, (const char *const[]){__VA_ARGS__, NULL})
+
+static void learn_dialect(struct s3_client *client, const struct fetch_reply *reply)
+{
+    const char *server = fetch_header(reply, "Server");
+    if (client->settings.dialect != DIALECT_AUTO)
+        return;
+    if (server && strcasestr(server, "minio"))
+        client->dialect = DIALECT_MINIO;
+    else if (server && strcasestr(server, "seaweedfs"))
+        client->dialect = DIALECT_SEAWEEDFS;
+    else if (client->dialect == DIALECT_AUTO)
+        client->dialect = DIALECT_STANDARD;
+}
+
+enum remedy { GIVE_UP, BACK_OFF, CORRECTED };
+
+struct outcome {
+    struct s3_result result;
+    enum remedy remedy;
+    struct error error;
+};
+
+static void judge_page(struct s3_call *call, const struct s3_page *page, bool date_trusted,
+                       struct outcome *outcome)
+{
+    struct error *err = &outcome->error;
+    if (page && !outcome->result.date) {
+        error_set(err, "it has no Date header, so ages are not known");
+    } else if (page && !date_trusted) {
+        error_set(err, "its Date header keeps jumping");
+        outcome->remedy = CORRECTED;
+    } else if (page && page->truncated &&
+               (page_signature(page) == call->paging.landmark ||
+                call->paging.empty_run >= EMPTY_PAGES_MAX)) {
+        error_set(err, "the paging loops");
+    } else if (page) {
+        outcome->result.page = page;
+        outcome->result.failure = S3_OK;
+        return;
+    }
+    if (s3_reply_disordered(call->reply))
+        outcome->result.failure = S3_DISORDERED;
+    error_set(err,
+              "%s: bad reply from %s: %s; check that the endpoint is an S3 server and that "
+              "no proxy answers for it",
+              s3_operations[call->request.operation].name, call->host, err->text);
+}
+
+static bool learn_region(struct s3_call *call, const struct fetch_reply *reply)
+{
+    const char *region = fetch_header(reply, "x-amz-bucket-region");
+    if (!region)
+        region = s3_reply_complaint(call->reply)->region;
+    if (!region || !s3_region_valid(region) || !strcmp(region, call->region))
+        return false;
+    replace_string(&call->lane->bucket->region, region);
+    return true;
+}
+
+static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
+                          struct outcome *outcome)
+{
+    const char *code = s3_reply_complaint(call->reply)->code;
+    enum s3_operation operation = call->request.operation;
+    long status = reply->status;
+    millis date = outcome->result.date;
+    explain_refusal(call, status, &outcome->error);
+    if (status >= 300 && status < 500 &&
+        (learn_region(call, reply) || ONE_OF(code, "RequestTimeTooSkewed") ||
+         (date && llabs(date - call->signed_at) > SKEW_SUSPECTED))) {
+        outcome->remedy = CORRECTED;
+    } else if (ONE_OF(code, "ExpiredToken", "TokenRefreshRequired", "InvalidToken")) {
+        identity_refused(call->lane->client->identity);
+    } else if (status == 501 || status == 405 || ONE_OF(code, "AccessDenied")) {
+        outcome->result.failure = S3_REFUSED;
+        outcome->remedy = GIVE_UP;
+    } else if (status == 404 && operation >= S3_LIST_PARTS &&
+               (ONE_OF(code, "NoSuchUpload", "NoSuchKey", "NoSuchLifecycleConfiguration") ||
+                (!code && operation == S3_GET_LIFECYCLE))) {
+        outcome->result.failure = S3_ABSENT;
+        outcome->remedy = GIVE_UP;
+    } else if (status >= 300 && status < 500 && status != 408 && status != 429 &&
+               !ONE_OF(code, "RequestTimeout")) {
+        if (ONE_OF(code, "InvalidAccessKeyId", "SignatureDoesNotMatch"))
+            identity_refused(call->lane->client->identity);
+        outcome->remedy = GIVE_UP;
+    }
+}
+
+static void judge(struct s3_call *call, const struct fetch_reply *reply, struct outcome *outcome)
+{
+    struct s3_client *client = call->lane->client;
+    if (reply->error) {
+        error_set(&outcome->error, "%s: no whole reply from %s: %s; %s",
+                  s3_operations[call->request.operation].name, call->host, reply->error,
+                  reply->permanent ? "check `endpoint`, and name a private CA in `ca_file`"
+                                   : "check `endpoint`, the network and the server");
+        outcome->remedy = reply->permanent ? GIVE_UP : BACK_OFF;
+        return;
+    }
+    millis date = fetch_date(reply);
+    bool trusted = date && server_clock_observe(&client->clock, date, call->sent, clock_mono());
+    outcome->result.date = date;
+    outcome->result.asked = min64(call->sent + client->clock.trusted, date + SECOND - 1);
+    const struct s3_page *page = s3_reply_finish(reader_of(call), &outcome->error);
+    bool aborting = call->request.operation == S3_ABORT_UPLOAD;
+    if (reply->status != (aborting ? 204 : 200) || s3_reply_complaint(call->reply)->code) {
+        judge_refusal(call, reply, outcome);
+    } else if (aborting) {
+        outcome->result.failure = S3_OK;
+    } else {
+        learn_dialect(client, reply);
+        judge_page(call, page, trusted, outcome);
+    }
+}
+
+static void replied(void *arg, const struct fetch_reply *reply)
+{
+    struct s3_call *call = arg;
+    struct outcome outcome = {.result.failure = S3_FAILED, .remedy = BACK_OFF};
+    bool throttled = reply->status == 503 || reply->status == 429;
+    s3_tallies_add(&call->lane->tallies,
+                   (struct s3_tally){call->request.operation, (int)reply->status, 1});
+    call_release(call, throttled);
+    judge(call, reply, &outcome);
+    if (outcome.result.failure == S3_OK) {
+        call_finish(call, outcome.result);
+        return;
+    }
+    log_event(LEVEL_DEBUG, "request failed", "error", outcome.error.text);
+    /* Throttling ends once the window has narrowed, which takes a few rounds. */
+    int64_t allowed = call->lane->client->settings.max_attempts * (throttled ? 2 : 1) - throttled;
+    if (outcome.remedy == CORRECTED && call->corrections++ < CORRECTIONS_MAX) {
+        call_retry(call, 0);
+    } else if (outcome.remedy == BACK_OFF && ++call->attempts < allowed) {
+        call_retry(call, jitter(min64(BACKOFF_FIRST << min64(call->attempts - 1, 8), BACKOFF_MAX)));
+    } else {
+        outcome.result.error = outcome.error.text;
+        call_finish(call, outcome.result);
+    }
+}
+
+void call_send(struct s3_call *call, const struct credentials *credentials)
+{
+    struct s3_client *client = call->lane->client;
+    const struct s3_bucket *bucket = call->lane->bucket;
+    struct address address =
+        address_of(&client->settings, bucket->region, bucket->name, call->request.key);
+    struct buf query = {0};
+    s3_put_query(&query, &call->request);
+    call->sent = clock_mono();
+    call->signed_at = call->sent + client->clock.latest;
+    call->region = xstrdup(bucket->region);
+    call->host = xstrdup(buf_text(&address.host));
+    call->token = credentials ? xstrdup(credentials->session_token) : NULL;
+    struct sigv4_request signing = {
+        .method = s3_operations[call->request.operation].method,
+        .host = call->host,
+        .path = buf_text(&address.path),
+        .query = buf_text(&query),
+        .region = call->region,
+        .service = "s3",
+        .requester_pays = client->settings.requester_pays,
+        .time = call->signed_at,
+    };
+    strings headers = {0};
+    sigv4_headers(&signing, credentials, &headers);
+    char *url = xasprintf("%s://%s%s?%s", address.scheme, call->host, signing.path, signing.query);
+    struct fetch_request request = {
+        .method = signing.method,
+        .url = url,
+        .headers = (const char *const *)headers.items,
+        .ca_file = client->settings.ca_file,
+        .timeout = client->settings.request_timeout,
+        .body_limit = REPLY_BYTES_MAX,
+        .receive = receive,
+        .done = replied,
+        .arg = call,
+    };
+    call->fetch = fetch_start(client->loop, &request);
+    free(url);
+    strings_free(&headers);
+    buf_free(&query);
+    address_free(&address);
+}

@@ -1,0 +1,279 @@
+#include "internal.h"
+
+#include "landfall/base/text.h"
+
+#include <utlist.h>
+
+/* When no request has ended for this long, hung ones hold the pool. Every other lane then gets one
+ * connection beyond it. */
+#define POOL_STUCK (SECOND / 2)
+
+void s3_tallies_add(s3_tallies *sum, struct s3_tally more)
+{
+    vec_each (tally, sum)
+        if (tally->operation == more.operation && tally->status == more.status) {
+            tally->count += more.count;
+            return;
+        }
+    vec_push(sum, more);
+}
+
+static void dispatch(void *arg);
+
+static void dispatch_soon(void *arg)
+{
+    struct s3_client *client = arg;
+    timer_start(client->loop, &client->dispatch, 0, dispatch, client);
+}
+
+static void enqueue(struct s3_call *call)
+{
+    struct s3_lane *lane = call->lane;
+    if (!lane->queued)
+        DL_APPEND(lane->client->waiting, lane);
+    DL_APPEND(lane->queued, call);
+    dispatch_soon(lane->client);
+}
+
+/* Moves a lane's first queued call to `started`, and the lane to the back of the line. */
+static struct s3_call *dequeue(struct s3_lane *lane)
+{
+    struct s3_call *call = lane->queued;
+    DL_DELETE(lane->queued, call);
+    DL_APPEND(lane->started, call);
+    DL_DELETE(lane->client->waiting, lane);
+    if (lane->queued)
+        DL_APPEND(lane->client->waiting, lane);
+    return call;
+}
+
+static struct s3_lane *least_served(const struct s3_client *client)
+{
+    struct s3_lane *best = client->waiting;
+    for (struct s3_lane *lane = best; lane && best->in_flight; lane = lane->next)
+        if (lane->in_flight < best->in_flight)
+            best = lane;
+    return best;
+}
+
+static void dispatch(void *arg)
+{
+    struct s3_client *client = arg;
+    for (struct s3_lane *lane; (lane = least_served(client));) {
+        bool in_pool = client->in_pool < (int)client->window;
+        millis stuck_in = client->moved + POOL_STUCK - clock_mono();
+        if (!in_pool && (lane->in_flight || stuck_in > 0)) {
+            if (!lane->in_flight)
+                timer_start(client->loop, &client->dispatch, stuck_in, dispatch, client);
+            return;
+        }
+        const struct credentials *credentials = NULL;
+        struct error err;
+        enum identity_state state = identity_get(client->identity, &credentials, &err);
+        if (state == IDENTITY_PENDING)
+            return;
+        struct s3_call *call = dequeue(lane);
+        if (state == IDENTITY_FAILED) {
+            call_finish(call, (struct s3_result){.failure = S3_FAILED, .error = err.text});
+            continue;
+        }
+        lane->in_flight++;
+        call->in_pool = in_pool;
+        if (in_pool) {
+            client->in_pool++;
+            client->moved = clock_mono();
+        }
+        call_send(call, credentials);
+    }
+}
+
+static void give_back(struct s3_call *call)
+{
+    struct s3_client *client = call->lane->client;
+    call->fetch = NULL;
+    call->lane->in_flight--;
+    if (call->in_pool) {
+        client->in_pool--;
+        client->moved = clock_mono();
+    }
+    dispatch_soon(client);
+}
+
+void call_release(struct s3_call *call, bool throttled)
+{
+    struct s3_client *client = call->lane->client;
+    give_back(call);
+    /* As in TCP: halve once for each round of requests, and win back one a round. */
+    if (throttled && call->sent >= client->narrowed) {
+        client->window = (double)max64((int64_t)client->window / 2, 1);
+        client->narrowed = clock_mono() + 1;
+    } else if (!throttled && client->window < (double)client->settings.concurrency) {
+        client->window += 1 / client->window;
+    }
+}
+
+static void count_call(struct s3_lane *lane, int change)
+{
+    lane->client->busy_lanes -= lane->calls > 0;
+    lane->calls += change;
+    lane->client->calls += change;
+    lane->client->busy_lanes += lane->calls > 0;
+}
+
+struct s3_call *call_new(struct s3_lane *lane, const struct s3_request *request,
+                         s3_handler *handler, void *arg)
+{
+    struct s3_call *call = xcalloc(1, sizeof *call);
+    *call = (struct s3_call){.lane = lane, .request = *request, .handler = handler, .arg = arg};
+    call->request.prefix = xstrdup(request->prefix);
+    call->request.after = xstrdup(request->after);
+    call->request.key = xstrdup(request->key);
+    call->request.upload_id = xstrdup(request->upload_id);
+    call->request.marker = xstrdup(request->marker);
+    call->request.id_marker = xstrdup(request->id_marker);
+    count_call(lane, 1);
+    enqueue(call);
+    return call;
+}
+
+static void call_free(struct s3_call *call)
+{
+    const struct s3_request *request = &call->request;
+    const char *owned[] = {request->prefix,    request->after,  request->key,
+                           request->upload_id, request->marker, request->id_marker};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free((char *)owned[i]);
+    call_forget_attempt(call);
+    free(call);
+}
+
+static void requeue(void *arg)
+{
+    struct s3_call *call = arg;
+    DL_DELETE(call->lane->started, call);
+    enqueue(call);
+}
+
+void call_retry(struct s3_call *call, millis delay)
+{
+    call_forget_attempt(call);
+    timer_start(call->lane->client->loop, &call->backoff, delay, requeue, call);
+}
+
+void call_finish(struct s3_call *call, struct s3_result result)
+{
+    DL_DELETE(call->lane->started, call);
+    count_call(call->lane, -1);
+    result.call = call;
+    call->handler(call->arg, &result);
+    call_free(call);
+}
+
+void s3_lane_cancel(struct s3_lane *lane)
+{
+    while (lane->queued)
+        dequeue(lane);
+    struct s3_call *call, *next;
+    DL_FOREACH_SAFE (lane->started, call, next) {
+        if (call->fetch) {
+            fetch_cancel(call->fetch);
+            give_back(call);
+        }
+        timer_cancel(lane->client->loop, &call->backoff);
+        count_call(lane, -1);
+        call_free(call);
+    }
+    lane->started = NULL;
+}
+
+bool s3_lane_has_room(const struct s3_lane *lane)
+{
+    const struct s3_client *client = lane->client;
+    int window = (int)client->window;
+    return !lane->calls || client->calls < window || lane->calls < window / client->busy_lanes;
+}
+
+millis s3_lane_now(const struct s3_lane *lane)
+{
+    return clock_mono() + lane->client->clock.trusted;
+}
+
+enum s3_dialect s3_lane_dialect(const struct s3_lane *lane)
+{
+    return lane->client->dialect;
+}
+
+s3_tallies *s3_lane_tallies(struct s3_lane *lane)
+{
+    return &lane->tallies;
+}
+
+static struct s3_client *client_for(struct s3_clients *clients, const struct s3_settings *settings)
+{
+    vec_each (client, &clients->all)
+        if (s3_settings_equal(&(*client)->settings, settings))
+            return *client;
+    struct s3_client *client = xcalloc(1, sizeof *client);
+    client->loop = clients->loop;
+    client->access = clients->access;
+    client->settings = s3_settings_copy(settings);
+    client->identity = identity_new(client->loop, &client->settings, dispatch_soon, client);
+    client->clock = server_clock_start(clock_mono(), clock_wall());
+    client->dialect = settings->dialect;
+    client->window = (double)settings->concurrency;
+    vec_push(&clients->all, client);
+    return client;
+}
+
+static void client_free(struct s3_client *client)
+{
+    identity_free(client->identity);
+    timer_cancel(client->loop, &client->dispatch);
+    for (struct s3_bucket *bucket = client->buckets, *next; bucket; bucket = next) {
+        next = bucket->next;
+        free(bucket->name);
+        free(bucket->region);
+        free(bucket);
+    }
+    s3_settings_free(&client->settings);
+    free(client);
+}
+
+void s3_clients_prune(struct s3_clients *clients)
+{
+    size_t kept = 0;
+    vec_each (client, &clients->all)
+        if ((*client)->lanes)
+            clients->all.items[kept++] = *client;
+        else
+            client_free(*client);
+    clients->all.count = kept;
+    if (!kept)
+        vec_free(&clients->all);
+}
+
+struct s3_lane *s3_lane_new(struct s3_clients *clients, const struct s3_settings *settings,
+                            const char *bucket)
+{
+    struct s3_client *client = client_for(clients, settings);
+    struct s3_lane *lane = xcalloc(1, sizeof *lane);
+    lane->client = client;
+    client->lanes++;
+    for (lane->bucket = client->buckets; lane->bucket; lane->bucket = lane->bucket->next)
+        if (!strcmp(lane->bucket->name, bucket))
+            return lane;
+    lane->bucket = xcalloc(1, sizeof *lane->bucket);
+    *lane->bucket = (struct s3_bucket){xstrdup(bucket), xstrdup(settings->region), client->buckets};
+    client->buckets = lane->bucket;
+    return lane;
+}
+
+void s3_lane_free(struct s3_lane *lane)
+{
+    if (!lane)
+        return;
+    s3_lane_cancel(lane);
+    lane->client->lanes--;
+    vec_free(&lane->tallies);
+    free(lane);
+}

@@ -1,0 +1,57 @@
+/* Turns an S3 error into its cause and cure. */
+#include "internal.h"
+
+#include "landfall/base/text.h"
+
+static const struct {
+    const char *code, *cure;
+} cures[] = {
+    {"NoSuchBucket", "check the bucket's name and `endpoint`"},
+    {"InvalidAccessKeyId", "the server does not know the access key; check the credentials and "
+                           "`endpoint`"},
+    {"SignatureDoesNotMatch", "the secret key does not belong to the access key, or a proxy "
+                              "changes requests; check the credentials"},
+    {"ExpiredToken", "the session has expired; renew the credentials"},
+    {"InvalidToken", "the session token is not valid; renew the credentials"},
+    {"RequestTimeTooSkewed", "check the clocks of this machine and of the server"},
+    {"AuthorizationHeaderMalformed", "set `region` to the bucket's region"},
+    {"PermanentRedirect", "set `region` and `endpoint` to the bucket's own"},
+    {"SlowDown", "the server keeps throttling; lower `concurrency` or poll less often"},
+    {"NotImplemented", "this server lacks the operation"},
+};
+
+static void put_cure(struct buf *text, const struct s3_call *call, long status, const char *code)
+{
+    for (size_t i = 0; i < COUNT_OF(cures); i++)
+        if (same_text(code, cures[i].code)) {
+            buf_puts(text, cures[i].cure);
+            return;
+        }
+    if (status == 403 || status == 401)
+        buf_printf(text, "check the credentials, and grant them %s on arn:aws:s3:::%s%s",
+                   s3_operations[call->request.operation].action, call->lane->bucket->name,
+                   call->request.key ? "/*" : "");
+    else if (status >= 300 && status < 400)
+        buf_puts(text, "redirects are not followed; check `region` and `endpoint`");
+    else if (status >= 500 || (code && status == 200))
+        buf_puts(text, "check the server's health");
+    else
+        buf_printf(text, "check that %s is an S3 server", call->host);
+}
+
+void explain_refusal(const struct s3_call *call, long status, struct error *err)
+{
+    const struct s3_complaint *complaint = s3_reply_complaint(call->reply);
+    struct buf text = {0};
+    buf_printf(&text, "%s on bucket %s: HTTP %ld", s3_operations[call->request.operation].name,
+               call->lane->bucket->name, status);
+    if (complaint->code)
+        buf_printf(&text, " %.60s", complaint->code);
+    /* A server may quote the request, session token and all. */
+    if (complaint->message && !(call->token && strstr(complaint->message, call->token)))
+        buf_printf(&text, " (%.400s)", complaint->message);
+    buf_puts(&text, "; ");
+    put_cure(&text, call, status, complaint->code);
+    error_set(err, "%s", buf_text(&text));
+    buf_free(&text);
+}

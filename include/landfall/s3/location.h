@@ -1,0 +1,16 @@
+/* A directory in a bucket. */
+#pragma once
+
+#include "landfall/base/error.h"
+
+enum { KEY_BYTES_MAX = 1024 }; /* S3's own limit */
+
+struct location {
+    char *bucket;
+    char *prefix; /* empty, or ends in a slash */
+};
+
+/* s3://, s3a:// or s3n://. The prefix is taken literally, never percent-decoded. */
+int location_parse(const char *url, struct location *location, struct error *err);
+char *location_url(const struct location *location);
+void location_free(struct location *location);
