@@ -1,0 +1,23 @@
+/* One fetch of credentials: makes a plan, asks its source, then assumes each of its roles. */
+#pragma once
+
+#include "landfall/net/loop.h"
+#include "plan.h"
+
+struct chain;
+
+struct chain_result {
+    const char *error;   /* NULL on success; holds no secret */
+    struct grant *grant; /* the callee may take its contents, leaving zeros */
+    millis lifetime;     /* left to a grant that expires, whatever the local clock says */
+    enum source source;
+};
+
+/* Called once, from the loop. The chain is gone when it returns. */
+typedef void chain_done(void *arg, const struct chain_result *result);
+
+/* The settings must outlive the chain. */
+struct chain *chain_start(struct loop *loop, const struct s3_settings *settings, chain_done *done,
+                          void *arg);
+/* Ends a chain whose `done` has not been called. NULL is ignored. */
+void chain_cancel(struct chain *chain);

@@ -1,0 +1,172 @@
+#include "environment.h"
+
+#include "landfall/s3/settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum { PROFILE_FILE_BYTES_MAX = 4 * 1024 * 1024 };
+
+const char *environment_variable(struct environment *env, const char *name)
+{
+    char *copy = xstrdup(getenv(name));
+    if (!copy)
+        return NULL;
+    vec_push(&env->values, copy);
+    const char *value = text_trim(copy);
+    return *value ? value : NULL;
+}
+
+static bool is_true(const char *value)
+{
+    return value && !strcasecmp(value, "true");
+}
+
+bool environment_flag(struct environment *env, const char *name)
+{
+    return is_true(environment_variable(env, name));
+}
+
+static const json_t *section(const struct environment *env, const char *kind, const char *name)
+{
+    char *key = xasprintf("%s %s", kind, name);
+    const json_t *found = json_object_get(env->sections, key);
+    free(key);
+    return found;
+}
+
+const char *environment_setting(const struct environment *env, const char *profile,
+                                const char *name)
+{
+    return json_string_value(json_object_get(section(env, "profile", profile), name));
+}
+
+const char *environment_either(struct environment *env, const char *variable, const char *setting)
+{
+    const char *value = environment_variable(env, variable);
+    return value ? value : environment_setting(env, env->profile, setting);
+}
+
+const char *environment_endpoint(struct environment *env, const char *variable,
+                                 const char *service_setting)
+{
+    if (is_true(environment_either(env, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                                   "ignore_configured_endpoint_urls")))
+        return NULL;
+    const char *services = environment_setting(env, env->profile, "services");
+    const char *url = environment_variable(env, variable);
+    if (!url)
+        url = environment_variable(env, "AWS_ENDPOINT_URL");
+    if (!url && services)
+        url =
+            json_string_value(json_object_get(section(env, "services", services), service_setting));
+    return url ? url : environment_setting(env, env->profile, "endpoint_url");
+}
+
+int environment_require_profile(const struct environment *env, const char *profile,
+                                struct error *err)
+{
+    if (section(env, "profile", profile))
+        return 0;
+    return fail(err, "profile \"%s\" is not found: expected [profile %s] in %s or [%s] in %s",
+                profile, profile, env->paths[FILE_CONFIG], profile, env->paths[FILE_CREDENTIALS]);
+}
+
+static char *expand_home(struct environment *env, const char *path)
+{
+    const char *home = environment_variable(env, "HOME");
+    return home && starts_with(path, "~/") ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
+}
+
+/* A file that is not there is an empty one. So is one in a home that a sandbox hides. */
+static int read_file(struct environment *env, enum profile_file file, struct error *err)
+{
+    static const char *const variables[] = {"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"};
+    static const char *const defaults[] = {"~/.aws/config", "~/.aws/credentials"};
+    const char *named = environment_variable(env, variables[file]);
+    free(env->paths[file]);
+    env->paths[file] = expand_home(env, named ? named : defaults[file]);
+    struct buf text = {0};
+    bool absent = access(env->paths[file], F_OK) < 0 && (!named || errno == ENOENT);
+    if (!absent && buf_read_file(&text, env->paths[file], PROFILE_FILE_BYTES_MAX, err) < 0)
+        return -1;
+    if (!same_text(buf_text(&text), env->texts[file])) {
+        replace_string(&env->texts[file], buf_text(&text));
+        json_decref(env->sections);
+        env->sections = NULL;
+    }
+    buf_free(&text);
+    return 0;
+}
+
+static int parse_files(struct environment *env, struct error *err)
+{
+    json_t *sections = json_object();
+    for (enum profile_file file = FILE_CONFIG; file <= FILE_CREDENTIALS; file++) {
+        if (profile_parse(sections, file, env->texts[file], strlen(env->texts[file]), err) < 0) {
+            json_decref(sections);
+            return fail(err, "%s: %s", env->paths[file], err->text);
+        }
+    }
+    env->sections = sections;
+    return 0;
+}
+
+int environment_load(struct environment *env, const char *profile, struct error *err)
+{
+    strings_free(&env->values);
+    if (read_file(env, FILE_CONFIG, err) < 0 || read_file(env, FILE_CREDENTIALS, err) < 0)
+        return -1;
+    if (!env->sections && parse_files(env, err) < 0)
+        return -1;
+    if (!profile)
+        profile = environment_variable(env, "AWS_PROFILE");
+    if (!profile)
+        profile = environment_variable(env, "AWS_DEFAULT_PROFILE");
+    env->profile = profile ? profile : "default";
+    if (same_text(env->profile, "default"))
+        return 0;
+    return environment_require_profile(env, env->profile, err);
+}
+
+void environment_free(struct environment *env)
+{
+    for (size_t i = 0; i < COUNT_OF(env->paths); i++) {
+        free(env->paths[i]);
+        free(env->texts[i]);
+    }
+    json_decref(env->sections);
+    strings_free(&env->values);
+    *env = (struct environment){0};
+}
+
+static void inherit(struct s3_settings *settings, struct environment *env)
+{
+    const char *region = environment_variable(env, "AWS_REGION");
+    const char *ca_file = environment_either(env, "AWS_CA_BUNDLE", "ca_bundle");
+    if (!region)
+        region = environment_either(env, "AWS_DEFAULT_REGION", "region");
+    if (!settings->region)
+        settings->region = xstrdup(region ? region : "us-east-1");
+    if (!settings->ca_file && ca_file)
+        settings->ca_file = expand_home(env, ca_file);
+    if (!settings->endpoint)
+        settings->endpoint =
+            xstrdup(environment_endpoint(env, "AWS_ENDPOINT_URL_S3", "s3.endpoint_url"));
+}
+
+int s3_settings_inherit(struct s3_settings *settings, struct error *err)
+{
+    /* Kept between calls, so that thousands of jobs cost one parse. */
+    static struct {
+        pthread_mutex_t lock;
+        struct environment env;
+    } shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&shared.lock);
+    int status = environment_load(&shared.env, settings->profile, err);
+    if (status == 0)
+        inherit(settings, &shared.env);
+    pthread_mutex_unlock(&shared.lock);
+    return status;
+}
