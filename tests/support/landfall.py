@@ -46,6 +46,11 @@ def flags(options: dict[str, Any]) -> list[str]:
     return words
 
 
+def pending(in_flight: int = 0, drift: int = 0, baseline: int = 0) -> dict[str, int]:
+    """A job's `pending` field."""
+    return {"in_flight": in_flight, "drift": drift, "baseline": baseline}
+
+
 def assert_clean_exit(status: int, log: str, allowed: range = range(4)) -> None:
     report = _SANITIZER_REPORT.search(log)
     assert not report, f"a sanitizer reported:\n{log[max(report.start() - 200, 0) :][:8000]}"

@@ -15,6 +15,8 @@ IDENTITY = {
 
 
 class SeaweedFS(S3Server):
+    """For its first 15 seconds it holds up writes, so its tests share one xdist worker."""
+
     def launch(self) -> None:
         config = self.folder / "s3.json"
         config.write_text(json.dumps({"identities": [IDENTITY]}))
@@ -26,6 +28,7 @@ class SeaweedFS(S3Server):
             "-ip=127.0.0.1",
             "-ip.bind=127.0.0.1",
             "-master.telemetry=false",
+            "-master.peers=none",
             "-master.volumeSizeLimitMB=16",
             "-volume.max=500",
             "-filer",
@@ -35,6 +38,4 @@ class SeaweedFS(S3Server):
             "-s3.port.iceberg=0",
             *(f"-{part}.port={free_port()}" for part in parts),
             *(f"-{part}.port.grpc={free_port()}" for part in (*parts, "s3")),
-            # A new bucket's first write waits for its volumes: seven by default.
-            WEED_MASTER_VOLUME_GROWTH_COPY_1="1",
         )

@@ -1,0 +1,1 @@
+"""The benchmark, run by scripts/bench. Every run's counts are checked against the truth."""

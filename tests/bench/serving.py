@@ -1,0 +1,127 @@
+"""The daemon at work: warm polls, scrapes and sweeps."""
+
+import functools
+import itertools
+import json
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+from typing import Any
+
+from bench.measure import MODEL, Plan, Table, measure, peak_mib
+from support.landfall import Daemon, Job
+from support.s3 import DAY, MINUTE
+from support.standin import StandIn, layouts
+from support.wait import wait_for
+
+POLLS = 360  # one whole rotation, at the default poll_interval and full_scan_interval
+FILES_PER_POLL = 4
+DOLLARS_PER_REQUEST = 0.005 / 1000  # LIST, S3 Standard, us-east-1
+POLLS_PER_MONTH = 30 * DAY // MINUTE
+SCRAPES = 500
+
+
+def _next_poll(daemon: Daemon, after: int) -> Job:
+    def polled() -> Job | None:
+        job = daemon.job()
+        return job if job and job["polls"] > after else None
+
+    return wait_for(polled, "a poll", timeout=300, interval=0.01)
+
+
+def _warm(plan: Plan, layout: str) -> dict[str, Any]:
+    """After each poll the server's clock moves a minute, and the layout's next files land."""
+    future = itertools.islice(layouts.LAYOUTS[layout](Random(0), plan.keys), plan.keys, None)
+    with StandIn() as standin, plan.landfall(standin) as runner:
+        standin.clock.freeze()
+        lake = standin.bucket("lake")
+        lake.generate("t/", layout, plan.keys, span=plan.keys / FILES_PER_POLL * MINUTE)
+        daemon = runner.serve(lake.url("t/"), poll_interval="150ms")
+        job = _next_poll(daemon, 1)
+        first, written, prompt, verdicts, costs = job["polls"], 0, 0, set(), []
+        for _ in range(POLLS):
+            standin.reset_log()
+            keys = [f"t/{key}" for key in itertools.islice(future, FILES_PER_POLL)]
+            lake.put(*keys)
+            written += len(keys)
+            standin.clock.advance(MINUTE)
+            job = _next_poll(daemon, job["polls"])
+            costs.append(sum(standin.counts().values()))
+            prompt += job["objects_landed"] == written
+            verdicts.add(job["verdict"])
+        mean = sum(costs) / (job["polls"] - first)
+        memory = peak_mib(daemon.pid)
+        standin.clock.advance(DAY)
+        daemon.wait_job(objects=plan.keys + written, objects_landed=written, timeout=300)
+    return {
+        "layout": layout,
+        "keys": plan.keys,
+        "requests a poll": f"{mean:.1f}",
+        "most": max(costs),
+        "polls that had every landing": f"{prompt / POLLS:.0%}",
+        "verdicts": ", ".join(sorted(verdicts)),
+        "a month": f"${mean * POLLS_PER_MONTH * DOLLARS_PER_REQUEST:.2f}",
+        "peak memory": f"{memory:.1f} MiB",
+    }
+
+
+def warm(plan: Plan) -> None:
+    """Warm polls over six simulated hours, with a live writer whose uploads are never seen."""
+    table = Table()
+    with ThreadPoolExecutor(2) as pool:
+        chosen = plan.layouts("hive", "regions", "kafka", "flat")
+        for row in pool.map(functools.partial(_warm, plan), chosen):
+            table.row(row)
+
+
+def _scrape_times(daemon: Daemon, encoding: str) -> tuple[list[float], int]:
+    times = []
+    for _ in range(SCRAPES):
+        start = time.perf_counter()
+        response = daemon.get("/metrics", Accept_Encoding=encoding)
+        times.append(1000 * (time.perf_counter() - start))
+        assert response.status == 200
+        time.sleep(0.02)
+    return times, len(response.body)
+
+
+def scrape(plan: Plan) -> None:
+    """/metrics with many jobs, each polled every five seconds."""
+    table, jobs, objects = Table(), plan.scaled(1000), 500
+    with StandIn(**MODEL) as standin, plan.landfall(standin) as runner:
+        lake = standin.bucket("lake")
+        files = list(layouts.generate("hive", objects))
+        lake.put(*(f"w/t{n:05d}/{file}" for n in range(jobs) for file in files))
+        daemon = runner.serve(lake.url("w/*/"), poll_interval="5s")
+        daemon.wait_for(
+            lambda: sum(job["objects"] or 0 for job in daemon.jobs().values()) == jobs * objects,
+            "every job to be polled",
+        )
+        for encoding in ("identity", "gzip"):
+            times, size = _scrape_times(daemon, encoding)
+            percentiles = statistics.quantiles(times, n=100)
+            table.row(
+                {
+                    "jobs": jobs,
+                    "encoding": encoding,
+                    "bytes": size,
+                    "p50": f"{percentiles[49]:.1f} ms",
+                    "p99": f"{percentiles[98]:.1f} ms",
+                    "peak memory": f"{peak_mib(daemon.pid):.1f} MiB",
+                }
+            )
+        start = time.monotonic()
+        daemon.stop()
+        print(f"\nSIGTERM then ended the daemon in {time.monotonic() - start:.2f} s.")
+
+
+def sweep(plan: Plan) -> None:
+    """One sweep of the reaper, with 20 ms a request."""
+    aborts = 500
+    with StandIn(latency=MODEL["latency"]) as standin, plan.landfall(standin) as runner:
+        lake = standin.bucket("lake")
+        lake.begin(*(f"t/{key}" for key in layouts.generate("hive", aborts)), age=8 * DAY)
+        usage = measure(runner.command("reap", lake.url("t/"), "--json", "--execute"), runner.env)
+        assert (json.loads(usage.stdout)["aborted"], lake.uploads()) == (aborts, [])
+        Table().row({"aborts": aborts, **usage.cells(), "requests": sum(standin.counts().values())})
