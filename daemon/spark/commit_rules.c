@@ -1,0 +1,346 @@
+/* Rules on the commit: whether what tasks write reaches the table, and stays there. */
+#include "view.h"
+
+#include <strings.h>
+
+#define KEY_ABORT S3A "committer.abort.pending.uploads"
+#define KEY_OLD_ABORT S3A "committer.staging.abort.pending.uploads"
+#define KEY_CONFLICT S3A "committer.staging.conflict-mode"
+#define KEY_TMP_PATH S3A "committer.staging.tmp.path"
+#define KEY_OVERWRITE "spark.sql.sources.partitionOverwriteMode"
+#define KEY_ALGORITHM HADOOP "mapreduce.fileoutputcommitter.algorithm.version"
+#define TRACK_IN_MEMORY "committer.magic.track.commits.in.memory.enabled"
+
+static bool s3a_committer(struct view *view)
+{
+    enum committer committer = view_committer(view);
+    return committer == COMMITTER_MAGIC || committer == COMMITTER_STAGING;
+}
+
+/* Under the classic protocol Parquet's binding committer still hands Parquet files over. */
+static bool receives_data(struct view *view, enum committer committer)
+{
+    return view_committer(view) == committer &&
+           (view_protocol(view) == PROTOCOL_PATH ||
+            (view_protocol(view) == PROTOCOL_CLASSIC &&
+             !strcmp(view_get(view, KEY_PARQUET, ""), BINDING_COMMITTER)));
+}
+
+static bool bypassed(struct view *view)
+{
+    return s3a_committer(view) && view_protocol(view) == PROTOCOL_CLASSIC;
+}
+
+static bool file_committer(struct view *view)
+{
+    return view_committer(view) == COMMITTER_FILE && view_protocol(view) != PROTOCOL_OTHER;
+}
+
+static bool overwrites_dynamically(struct view *view)
+{
+    return !strcasecmp(view_get(view, KEY_OVERWRITE, "static"), "dynamic");
+}
+
+/* The old name is an alias, which a driver's Hadoop properties do not resolve. */
+static bool aborts_on_commit(struct view *view)
+{
+    bool old_name =
+        spark_setup_get(view->setup, KEY_OLD_ABORT) && !spark_setup_get(view->setup, KEY_ABORT);
+    return view_flag(view, old_name ? KEY_OLD_ABORT : KEY_ABORT, true);
+}
+
+/* Whether the driver can read the lists of uploads that executors save for it. */
+static enum audit_level judge_handoff(struct view *view)
+{
+    const char *master = view_get(view, "spark.master", "");
+    if (!strcmp(master, "local") || starts_with(master, "local["))
+        return AUDIT_PASS;
+    const char *filesystem = view_get(view, HADOOP "fs.defaultFS", NULL);
+    if (filesystem && !starts_with(filesystem, "file:"))
+        return AUDIT_PASS;
+    const char *name = view_committer_name(view),
+               *path = view_get(view, KEY_TMP_PATH, "tmp/staging");
+    if (!filesystem && (view->setup->hidden_site || !strcmp(master, "yarn")))
+        return found(view, AUDIT_WARNING,
+                     "the %s committer needs a shared fs.defaultFS, and only a core-site.xml that "
+                     "was not read could set one",
+                     name);
+    if (*path == '/' || starts_with(path, "file:"))
+        return found(view, AUDIT_WARNING,
+                     "the %s committer stages in the local path %s, which works only if every pod "
+                     "mounts the same volume there",
+                     name, path);
+    return found(view, AUDIT_ERROR,
+                 "the %s committer stages in %s on fs.defaultFS, which is each process's own disk",
+                 name, path);
+}
+
+static enum audit_level staging_handoff(struct view *view)
+{
+    return receives_data(view, COMMITTER_STAGING) ? judge_handoff(view) : AUDIT_PASS;
+}
+
+static enum audit_level staging_after_upgrade(struct view *view)
+{
+    if (view->spark >= RELEASE(4, 1, 0) || view_committer(view) != COMMITTER_STAGING ||
+        view_get(view, KEY_PROTOCOL, NULL) || !view_flag(view, KEY_MAGIC, true))
+        return AUDIT_PASS;
+    return judge_handoff(view) == AUDIT_PASS ? AUDIT_PASS : AUDIT_WARNING;
+}
+
+static enum audit_level committer_bypassed(struct view *view)
+{
+    if (!bypassed(view))
+        return AUDIT_PASS;
+    return found(view, AUDIT_ERROR, "the committer is %s, but " KEY_PROTOCOL " is %s",
+                 view_committer_name(view),
+                 view_get(view, KEY_PROTOCOL, NULL) ? "Spark's classic class"
+                                                    : "left at Spark's classic class");
+}
+
+static enum audit_level overwrite_appends(struct view *view)
+{
+    if (view->spark >= RELEASE(4, 2, 0) || !overwrites_dynamically(view) || !bypassed(view))
+        return AUDIT_PASS;
+    return found(view, AUDIT_ERROR, KEY_OVERWRITE " is dynamic and the %s committer is bypassed",
+                 view_committer_name(view));
+}
+
+static enum audit_level dynamic_overwrite(struct view *view)
+{
+    if (!overwrites_dynamically(view) || !s3a_committer(view) ||
+        view_protocol(view) != PROTOCOL_PATH)
+        return AUDIT_PASS;
+    return found(view, AUDIT_ERROR, KEY_OVERWRITE " is dynamic and the committer is %s%s",
+                 view_committer_name(view),
+                 spark_setup_get(view->setup, KEY_NAME) ? "" : ", which Spark fills in");
+}
+
+static enum audit_level committer_name(struct view *view)
+{
+    if (view_committer(view) != COMMITTER_MISNAMED)
+        return AUDIT_PASS;
+    return found(view, AUDIT_ERROR, KEY_NAME " is [%.100s]", view_committer_name(view));
+}
+
+/* An error, unless some bucket turns the option back on and may be the destination. */
+static enum audit_level switched_off(struct view *view, const char *global)
+{
+    const char *key = view_store_key(view, global, "false");
+    if (!key)
+        return AUDIT_PASS;
+    bool excepted = key == global && view_bucket_key(view, global + strlen(S3A), "true");
+    return found(view, excepted ? AUDIT_WARNING : AUDIT_ERROR,
+                 "the committer is %s and %s is false", view_committer_name(view), key);
+}
+
+static enum audit_level magic_disabled(struct view *view)
+{
+    return view_committer(view) == COMMITTER_MAGIC ? switched_off(view, KEY_MAGIC) : AUDIT_PASS;
+}
+
+static enum audit_level multipart_disabled(struct view *view)
+{
+    if (view->hadoop < RELEASE(3, 3, 6) || !s3a_committer(view))
+        return AUDIT_PASS;
+    return switched_off(view, S3A "multipart.uploads.enabled");
+}
+
+static enum audit_level commit_tracking(struct view *view)
+{
+    if (view->hadoop < RELEASE(3, 4, 1) || !view_bucket_key(view, TRACK_IN_MEMORY, NULL) ||
+        !receives_data(view, COMMITTER_MAGIC))
+        return AUDIT_PASS;
+    bool global = view_flag(view, S3A TRACK_IN_MEMORY, false);
+    const char *key = view_bucket_key(view, TRACK_IN_MEMORY, global ? "false" : "true");
+    return key ? found(view, AUDIT_ERROR, "%s differs from " S3A TRACK_IN_MEMORY, key) : AUDIT_PASS;
+}
+
+static enum audit_level replace_deletes(struct view *view)
+{
+    if (view_committer(view) != COMMITTER_STAGING ||
+        strcasecmp(view_get(view, KEY_CONFLICT, "append"), "replace") != 0)
+        return AUDIT_PASS;
+    if (view->setup->shared_destination)
+        return found(view, AUDIT_ERROR, KEY_CONFLICT " is replace on a shared destination");
+    if (!strcmp(view_committer_name(view), "directory") && bypassed(view))
+        return found(view, AUDIT_ERROR, KEY_CONFLICT " is replace and the committer is bypassed");
+    return AUDIT_PASS;
+}
+
+static enum audit_level abort_on_shared(struct view *view)
+{
+    if (!s3a_committer(view) || !aborts_on_commit(view))
+        return AUDIT_PASS;
+    if (view->setup->shared_destination)
+        return found(view, AUDIT_ERROR, KEY_ABORT " is true on a shared destination");
+    return found(view, AUDIT_NOTE, KEY_ABORT " is true, which is safe for a table's only writer");
+}
+
+static enum audit_level magic_on_shared(struct view *view)
+{
+    if (!view->setup->shared_destination || view->hadoop >= RELEASE(3, 4, 0) ||
+        !receives_data(view, COMMITTER_MAGIC))
+        return AUDIT_PASS;
+    return found(view, AUDIT_ERROR,
+                 "the magic committer of Hadoop " RELEASE_FORMAT " on a shared destination",
+                 RELEASE_PARTS(view->hadoop));
+}
+
+static enum audit_level file_committer_on_shared(struct view *view)
+{
+    if (!view->setup->shared_destination || !file_committer(view))
+        return AUDIT_PASS;
+    if (overwrites_dynamically(view))
+        return found(view, AUDIT_NOTE,
+                     "FileOutputCommitter on a shared destination: a dynamic overwrite has a "
+                     "staging directory of its own, but an append from this job would not");
+    return found(view, AUDIT_ERROR, "FileOutputCommitter on a shared destination");
+}
+
+static enum audit_level file_committer_renames(struct view *view)
+{
+    if (!file_committer(view))
+        return AUDIT_PASS;
+    if (!strcmp(view_get(view, KEY_ALGORITHM, "1"), "2"))
+        return found(view, AUDIT_WARNING, "FileOutputCommitter with " KEY_ALGORITHM " 2");
+    return found(view, AUDIT_NOTE, "FileOutputCommitter");
+}
+
+static enum audit_level factory_replaced(struct view *view)
+{
+    const char *key = view_foreign_factory(view);
+    if (!key || !spark_setup_get(view->setup, KEY_NAME) ||
+        !strcmp(view_committer_name(view), "file"))
+        return AUDIT_PASS;
+    return found(view, AUDIT_WARNING, "%s does not name S3ACommitterFactory", key);
+}
+
+static enum audit_level foreign_protocol(struct view *view)
+{
+    if (view_protocol(view) != PROTOCOL_OTHER)
+        return AUDIT_PASS;
+    /* Spark refuses a class that it cannot load, and this package has no other protocol. */
+    const char *name = view_protocol_class(view);
+    bool misspelt =
+        starts_with(name, CLOUD_PACKAGE) || strpbrk(name, "\"'# ") || !strchr(name, '.');
+    return found(view, misspelt ? AUDIT_WARNING : AUDIT_NOTE, KEY_PROTOCOL " is [%.200s]", name);
+}
+
+static enum audit_level staging_keys_inert(struct view *view)
+{
+    const char *key;
+    json_t *unread;
+    json_object_foreach (view->setup->settings, key, unread)
+        if (starts_with(key, S3A "committer.staging.") && strcmp(key, KEY_OLD_ABORT) != 0)
+            found_item(view, key);
+    if (!view->found.length || view_committer(view) == COMMITTER_STAGING)
+        return AUDIT_PASS;
+    return found(view, AUDIT_WARNING, " under the %.100s committer", view_committer_name(view));
+}
+
+static enum audit_level bucket_key_inert(struct view *view)
+{
+    static const char *const options[] = {
+        "committer.name",
+        "committer.abort.pending.uploads",
+        "committer.staging.abort.pending.uploads",
+        "committer.staging.conflict-mode",
+        "committer.staging.tmp.path",
+        "committer.staging.unique-filenames",
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *key = view_bucket_key(view, options[i], NULL);
+        if (key)
+            found_item(view, key);
+    }
+    return view->found.length ? AUDIT_WARNING : AUDIT_PASS;
+}
+
+static enum audit_level fixed_job_id(struct view *view)
+{
+    if (!*view_get(view, S3A "committer.uuid", "") || !s3a_committer(view))
+        return AUDIT_PASS;
+    return found(view, AUDIT_WARNING, S3A "committer.uuid is set");
+}
+
+static enum audit_level orphans_stay(struct view *view)
+{
+    if (!s3a_committer(view) || aborts_on_commit(view))
+        return AUDIT_PASS;
+    return found(view, AUDIT_NOTE, KEY_ABORT " is false");
+}
+
+#define USE_MAGIC "Set " KEY_NAME "=magic, which needs no shared filesystem"
+#define USE_FILE "For this job set " KEY_NAME "=file"
+
+const struct rule commit_rules[] = {
+    {"staging_handoff", AUDIT_ERROR, staging_handoff,
+     "Executors list their uploads where the driver cannot see them. The driver commits nothing, "
+     "and the job succeeds with no data.",
+     USE_MAGIC ", or point fs.defaultFS at HDFS."},
+    {"committer_bypassed", AUDIT_ERROR, committer_bypassed,
+     "ORC, JSON and CSV tasks write straight into the table and the committer gets no file. "
+     "Nothing is atomic: a failed job leaves partial rows, and its retry duplicates them.",
+     "Put spark-hadoop-cloud on the classpath, and set " KEY_PROTOCOL "=" PATH_PROTOCOL
+     " with the magic committer."},
+    {"commit_tracking", AUDIT_ERROR, commit_tracking,
+     "The stream records its uploads in one place and the committer looks in the other. The job "
+     "succeeds with no data.",
+     "Set the option for all buckets or for none."},
+    {"replace_deletes", AUDIT_ERROR, replace_deletes,
+     "Job commit deletes what is in the destination, even for an append: other writers' files, "
+     "or those that its own tasks wrote there directly.",
+     "Remove " KEY_CONFLICT ", and choose the save mode in the job."},
+    {"overwrite_appends", AUDIT_ERROR, overwrite_appends,
+     "The overwrite succeeds and keeps the old files, so every row is there twice.", USE_FILE "."},
+    {"dynamic_overwrite", AUDIT_ERROR, dynamic_overwrite,
+     "Each overwrite of a partitioned table throws \"PathOutputCommitter does not support "
+     "dynamicPartitionOverwrite\".",
+     USE_FILE "."},
+    {"abort_on_shared", AUDIT_ERROR, abort_on_shared,
+     "Each commit aborts every pending upload under the destination, other jobs' too.",
+     "Where writers overlap, set " KEY_ABORT "=false."},
+    {"file_committer_on_shared", AUDIT_ERROR, file_committer_on_shared,
+     "All jobs stage in the table's one _temporary directory and each commit deletes it. The "
+     "slower job fails, or succeeds with rows missing.",
+     "Append through the magic committer, with " KEY_ABORT "=false."},
+    {"magic_on_shared", AUDIT_ERROR, magic_on_shared,
+     "Before Hadoop 3.4 all jobs share the table's __magic directory and each commit deletes it. "
+     "The slower job succeeds with rows missing.",
+     "Move to Hadoop 3.4 or later (Spark 4), or give each writer its own destination."},
+    {"committer_name", AUDIT_ERROR, committer_name, "Every write throws \"Unknown committer\".",
+     "Use magic, directory, partitioned or file: in lower case, with no quotes or comment."},
+    {"magic_disabled", AUDIT_ERROR, magic_disabled,
+     "Every write throws \"Filesystem does not have support for 'magic' committer\".",
+     "Remove that key, or set it to true."},
+    {"multipart_disabled", AUDIT_ERROR, multipart_disabled,
+     "Every write throws: S3A committers work by multipart uploads.",
+     "Remove that key, or set " KEY_NAME "=file."},
+    {"staging_after_upgrade", AUDIT_WARNING, staging_after_upgrade,
+     "Data lands today only because the committer is bypassed. From Spark 4.1 the same settings "
+     "give it the data, and the job succeeds with none.",
+     USE_MAGIC ", before the upgrade."},
+    {"file_committer_renames", AUDIT_WARNING, file_committer_renames,
+     "A rename on S3 is a copy, so the commit is slow and not atomic. With version 2 a failed job "
+     "leaves readable partial output.",
+     "Use the magic committer, unless the job needs dynamic overwrite; then keep version 1."},
+    {"factory_replaced", AUDIT_WARNING, factory_replaced, KEY_NAME " has no effect.",
+     "Remove the factory key."},
+    {"foreign_protocol", AUDIT_WARNING, foreign_protocol,
+     "Landfall does not know this class, so it cannot tell whether the committer gets the data.",
+     "Check the spelling. For the S3A committers it is " PATH_PROTOCOL "."},
+    {"staging_keys_inert", AUDIT_WARNING, staging_keys_inert,
+     "Only staging committers read these keys. They suggest a hand-off that does not happen.",
+     "Remove them."},
+    {"bucket_key_inert", AUDIT_WARNING, bucket_key_inert,
+     "Committers read these options from the job, so the per-bucket form has no effect.",
+     "Leave \"bucket.<name>.\" out of the key."},
+    {"fixed_job_id", AUDIT_WARNING, fixed_job_id,
+     "Jobs with one id share one staging directory and can commit each other's files.",
+     "Remove the key: Spark gives each write an id."},
+    {"orphans_stay", AUDIT_NOTE, orphans_stay,
+     "Nothing reclaims the uploads of a failed job, and they are billed until aborted.",
+     "Add an AbortIncompleteMultipartUpload lifecycle rule, or enable Landfall's reaper."},
+    {0},
+};

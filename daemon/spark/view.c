@@ -1,0 +1,159 @@
+#include "view.h"
+
+#include <strings.h>
+
+#define BUCKET S3A "bucket."
+#define S3A_FACTORY "org.apache.hadoop.fs.s3a.commit.S3ACommitterFactory"
+#define CLASSIC_PROTOCOL                                                                           \
+    "org.apache.spark.sql.execution.datasources.SQLHadoopMapReduceCommitProtocol"
+#define CORE_PROTOCOL "org.apache.spark.internal.io.HadoopMapReduceCommitProtocol"
+
+/* Hadoop's and Spark's references, a template that was not rendered, and the driver's redaction. */
+static const char *read_value(struct view *view, const json_t *values, const char *key)
+{
+    const char *value = json_string_value(json_object_get(values, key));
+    if (value && !view->opaque_key &&
+        (strstr(value, "${") || strstr(value, "{{") || strstr(value, "(redacted)")))
+        view->opaque_key = key;
+    return value;
+}
+
+static bool is_bucket_key(const char *key, const char *bucket, const char *option)
+{
+    if (!starts_with(key, BUCKET))
+        return false;
+    /* A bucket's name may hold dots, so the option is matched from the end. */
+    const char *name = key + strlen(BUCKET);
+    if (strlen(name) < strlen(option) + 2 || !ends_with(name, option))
+        return false;
+    size_t length = strlen(name) - strlen(option) - 1;
+    return name[length] == '.' &&
+           (!bucket || (strlen(bucket) == length && starts_with(name, bucket)));
+}
+
+static const char *find_bucket_key(struct view *view, json_t *values, const char *bucket,
+                                   const char *option, const char *wanted)
+{
+    const char *key;
+    json_t *unread;
+    json_object_foreach (values, key, unread)
+        if (is_bucket_key(key, bucket, option) &&
+            (!wanted || !strcasecmp(read_value(view, values, key), wanted)))
+            return key;
+    return NULL;
+}
+
+/* SparkContext's test, when it starts, for whether to switch the magic committer on. */
+static bool fills_magic(struct view *view)
+{
+    json_t *settings = view->setup->settings;
+    if (view->setup->running || view->spark < RELEASE(3, 2, 0) ||
+        (view->spark >= RELEASE(4, 0, 0) && !view->hadoop_cloud))
+        return false;
+    if (view->spark < RELEASE(4, 1, 0) &&
+        !find_bucket_key(view, settings, NULL, "committer.magic.enabled", "true"))
+        return false;
+    const char *enabled = read_value(view, settings, KEY_MAGIC);
+    return !enabled || !strcmp(enabled, "true");
+}
+
+static const char *filled_value(struct view *view, const char *key)
+{
+    static const char *const filled[][2] = {
+        {KEY_MAGIC, "true"},
+        {KEY_NAME, "magic"},
+        {KEY_S3A_FACTORY, S3A_FACTORY},
+        {KEY_PARQUET, BINDING_COMMITTER},
+        {KEY_PROTOCOL, PATH_PROTOCOL},
+    };
+    for (size_t i = 0; i < COUNT_OF(filled); i++)
+        if (!strcmp(key, filled[i][0]))
+            return fills_magic(view) ? filled[i][1] : NULL;
+    return NULL;
+}
+
+const char *view_get(struct view *view, const char *key, const char *fallback)
+{
+    const char *value = read_value(view, view->setup->settings, key);
+    if (!value)
+        value = filled_value(view, key);
+    if (!value)
+        value = read_value(view, view->setup->site, key);
+    return value ? value : fallback;
+}
+
+bool view_flag(struct view *view, const char *key, bool fallback)
+{
+    const char *value = view_get(view, key, "");
+    return !strcasecmp(value, "true") || (fallback && strcasecmp(value, "false") != 0);
+}
+
+const char *view_bucket_key(struct view *view, const char *option, const char *value)
+{
+    const struct spark_setup *setup = view->setup;
+    const char *key = find_bucket_key(view, setup->settings, setup->bucket, option, value);
+    return key ? key : find_bucket_key(view, setup->site, setup->bucket, option, value);
+}
+
+const char *view_store_key(struct view *view, const char *global, const char *value)
+{
+    const char *option = global + strlen(S3A), *key = view_bucket_key(view, option, value);
+    if (key || (view->setup->bucket && view_bucket_key(view, option, NULL)))
+        return key;
+    return strcasecmp(view_get(view, global, ""), value) == 0 ? global : NULL;
+}
+
+const char *view_protocol_class(struct view *view)
+{
+    return view_get(view, KEY_PROTOCOL, CLASSIC_PROTOCOL);
+}
+
+enum protocol view_protocol(struct view *view)
+{
+    const char *name = view_protocol_class(view);
+    if (!strcmp(name, CLASSIC_PROTOCOL) || !strcmp(name, CORE_PROTOCOL))
+        return PROTOCOL_CLASSIC;
+    return strcmp(name, PATH_PROTOCOL) == 0 ? PROTOCOL_PATH : PROTOCOL_OTHER;
+}
+
+const char *view_committer_name(struct view *view)
+{
+    const char *name = view_get(view, KEY_NAME, "");
+    return *name ? name : "file";
+}
+
+const char *view_foreign_factory(struct view *view)
+{
+    const char *general = view_get(view, KEY_FACTORY, "");
+    if (*general)
+        return strcmp(general, S3A_FACTORY) == 0 ? NULL : KEY_FACTORY;
+    const char *for_s3a = view_get(view, KEY_S3A_FACTORY, S3A_FACTORY);
+    return strcmp(for_s3a, S3A_FACTORY) == 0 ? NULL : KEY_S3A_FACTORY;
+}
+
+enum committer view_committer(struct view *view)
+{
+    const char *factory_key = view_foreign_factory(view);
+    if (factory_key) {
+        const char *factory = view_get(view, factory_key, "");
+        return !*factory || ends_with(factory, ".FileOutputCommitterFactory") ? COMMITTER_FILE
+                                                                              : COMMITTER_OTHER;
+    }
+    const char *name = view_committer_name(view);
+    if (!strcmp(name, "file"))
+        return COMMITTER_FILE;
+    if (!strcmp(name, "magic"))
+        return COMMITTER_MAGIC;
+    if (!strcmp(name, "directory") || !strcmp(name, "partitioned") || !strcmp(name, "staging"))
+        return COMMITTER_STAGING;
+    return COMMITTER_MISNAMED;
+}
+
+void found_item(struct view *view, const char *item)
+{
+    enum { LIST_BYTES = 400, ITEM_BYTES = 200 };
+    if (view->found.length < LIST_BYTES)
+        buf_printf(&view->found, "%s%.*s", view->found.length ? "; " : "", ITEM_BYTES, item);
+    else if (!ends_with(buf_text(&view->found), "; and more"))
+        buf_puts(&view->found, "; and more");
+}

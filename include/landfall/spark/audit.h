@@ -1,0 +1,41 @@
+/* The preconditions of Spark's write path to S3. Pure: a setup in, findings out. */
+#pragma once
+
+#include "landfall/spark/setup.h"
+
+/* Taken for an application whose version nothing tells. */
+#define SPARK_ASSUMED RELEASE(4, 2, 0)
+#define SPARK_OLDEST RELEASE(3, 0, 0)
+
+enum audit_level { AUDIT_PASS, AUDIT_NOTE, AUDIT_WARNING, AUDIT_ERROR };
+
+struct audit_finding {
+    const char *rule, *consequence, *cure;
+    enum audit_level level;
+    char *found;           /* the settings at fault */
+    const char *condition; /* the classpath that it depends on, or NULL */
+};
+
+struct spark_precondition {
+    const char *rule; /* a static string */
+    bool ok;
+};
+
+/* What a write would use. The strings are static or the setup's. */
+struct audit_path {
+    bool hadoop_cloud;
+    const char *protocol, *committer;
+};
+
+struct audit {
+    int spark, hadoop; /* the releases that were judged */
+    bool spark_assumed;
+    VEC(struct audit_path) paths;       /* one for each possible classpath */
+    VEC(struct audit_finding) findings; /* the gravest first */
+    /* Each rule that can warn or fail, unless it could not be judged. */
+    VEC(struct spark_precondition) preconditions;
+    enum audit_level worst;
+};
+
+void audit_run(const struct spark_setup *setup, struct audit *audit);
+void audit_free(struct audit *audit);

@@ -1,0 +1,63 @@
+/* What is known of one Spark application, and the three places it can be read from. */
+#pragma once
+
+#include "landfall/base/text.h"
+
+/* A Spark or Hadoop release as a number that compares; 0 is not known. */
+#define RELEASE(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
+#define RELEASE_FORMAT "%d.%d.%d"
+#define RELEASE_PARTS(release) (release) / 1000000, (release) / 1000 % 1000, (release) % 1000
+/* Reads "4.2", "4.2.1" or "3.3.6-amzn-1"; 0 if it is none of those. */
+int release_parse(const char *text);
+
+enum presence { PRESENCE_UNKNOWN, PRESENCE_YES, PRESENCE_NO };
+
+struct spark_classpath {
+    enum presence hadoop_cloud, hadoop_aws;
+    VEC(int) hadoop_aws_releases;
+    int spark, hadoop; /* releases, if their jars were seen */
+};
+
+struct spark_setup {
+    char *name;
+    int spark;
+    json_t *settings;   /* Spark's properties: an object of strings */
+    json_t *site;       /* Hadoop's own files, under the keys that Spark would use */
+    strings dropped;    /* keys that never reach Spark or Hadoop */
+    strings overridden; /* phrases on the settings that an operator replaces */
+    struct spark_classpath classpath;
+    bool running;     /* the settings are a driver's: nothing is left to be filled in */
+    bool hidden_site; /* a core-site.xml is mounted that cannot be seen from here */
+    bool shared_destination;
+    const char *bucket; /* the destination's, or NULL; borrowed */
+};
+
+typedef VEC(struct spark_setup *) spark_setups;
+
+struct spark_setup *spark_setup_new(const char *name);
+/* NULL is ignored. */
+void spark_setup_free(struct spark_setup *setup);
+void spark_setups_free(spark_setups *setups);
+
+/* Sets a property as spark-submit does: trimmed, and dropped unless it starts with "spark.". */
+void spark_setup_set(struct spark_setup *setup, const char *key, const char *value);
+/* The property as written, or NULL. */
+const char *spark_setup_get(const struct spark_setup *setup, const char *key);
+/* Adds the jars and packages that the properties name. Call it once they are final. */
+void spark_setup_add_named_jars(struct spark_setup *setup);
+
+/* Takes note of a jar by its path or URL. */
+void spark_classpath_add(struct spark_classpath *classpath, const char *jar);
+/* Adds the jars of a directory. */
+int spark_classpath_read(struct spark_classpath *classpath, const char *directory,
+                         struct error *err);
+/* Declares that what has not been seen is not there. */
+void spark_classpath_close(struct spark_classpath *classpath);
+
+enum { SPARK_FILE_BYTES_MAX = 1024 * 1024 };
+
+/* Adds the applications of a spark-defaults.conf or a manifest, which `name` and the text tell
+ * apart. Errors start with `name`. */
+int spark_setups_parse(spark_setups *setups, const char *name, const char *text, struct error *err);
+/* Adds the application of a running driver. Blocks. Errors never repeat the URL. */
+int spark_setups_fetch(spark_setups *setups, const char *ui_url, struct error *err);
