@@ -1,0 +1,344 @@
+"""An abort cannot be undone: a test for each rule that keeps an upload."""
+
+import time
+import uuid
+
+import pytest
+
+from support.landfall import pending
+from support.s3 import DAY, HOUR, spark_files
+from support.wait import wait_for
+
+OLD = 8 * DAY
+ABORT = "AbortMultipartUpload"
+U = str(uuid.UUID(int=0x0123456789ABCDEF0123456789ABCDEF))
+ENABLED = {"enabled": True, "interval": "300ms"}
+
+
+@pytest.fixture
+def reap(landfall, lake):
+    def run(prefix="t/", **options):
+        options = {"execute": True, "max_attempts": 1} | options
+        return landfall.run("reap", lake.url(prefix), "--json", **options)
+
+    return run
+
+
+def outcomes(result):
+    """By key: the action, or for a kept upload the reason."""
+    uploads = result.json["uploads"]
+    return {u["key"]: u["reason"] if u["action"] == "kept" else u["action"] for u in uploads}
+
+
+def keys(lake):
+    return [upload.key for upload in lake.uploads()]
+
+
+def changes(standin):
+    return [request for request in standin.requests() if request.method != "GET"]
+
+
+def wait_sweep(daemon, name="t"):
+    """Wait for a sweep that began after this call."""
+    series = ("reaper_last_sweep_timestamp_seconds", {"job_name": name})
+    for _ in range(2):
+        last = daemon.metrics().get(series[0], **series[1]) or 0
+        metrics = daemon.wait_metric(series[0], lambda at, last=last: at > last, **series[1])
+    return metrics
+
+
+def serve(landfall, lake, *others, **reaper):
+    job = {"name": "t", "url": lake.url("t/"), "reaper": ENABLED | reaper}
+    return landfall.serve(config=landfall.config([job, *others]))
+
+
+def test_with_the_reaper_off_the_daemon_only_reads(landfall, standin, lake):
+    lake.begin("t/a", age=OLD)
+    daemon = landfall.serve(lake.url("t/"), reaper_interval="100ms")
+    daemon.wait_polls(8)
+    assert daemon.metrics().get("reaper_enabled") == 0
+    assert changes(standin) == []
+
+
+def test_without_execute_it_reports_and_warns(landfall, standin, lake, reap):
+    lake.begin(*spark_files("t/", 1, U), age=OLD, size=700)
+    lake.begin("t/fresh")
+
+    result = reap(execute=None)
+    text = landfall.run("reap", lake.url("t/")).stdout
+
+    assert (result.code, result.json["dry_run"], changes(standin)) == (0, True, [])
+    assert outcomes(result) == {spark_files("t/", 1, U)[0]: "would_abort", "t/fresh": "young"}
+    assert "only copy" in text
+    assert "--execute" in text
+
+
+def test_the_daemons_dry_run_aborts_nothing(landfall, standin, lake):
+    lake.begin("t/a", age=OLD)
+    daemon = serve(landfall, lake, dry_run=True)
+    assert wait_sweep(daemon).get("reaper_aborted_total") == 0
+    assert "t/a" in daemon.log
+    assert changes(standin) == []
+
+
+def test_day_old_orphans_stay(reap, lake):
+    lake.begin(*spark_files("t/", 65), age=DAY)
+    assert set(outcomes(reap()).values()) == {"young"}
+    assert len(lake.uploads()) == 65
+
+
+def test_the_gate_holds_to_the_second(reap, standin, lake):
+    standin.clock.freeze(int(time.time()) - 60)
+    for offset in (-1, 0, 1):
+        lake.begin(f"t/{offset}", age=7 * DAY + offset)
+    assert outcomes(reap()) == {"t/-1": "young", "t/0": "young", "t/1": "aborted"}
+    assert keys(lake) == ["t/-1", "t/0"]
+
+
+@pytest.mark.parametrize("skew", [OLD, -OLD], ids=["server ahead", "server behind"])
+def test_both_clocks_must_agree(reap, standin, lake, skew):
+    standin.clock.advance(skew)
+    lake.begin("t/old-by-one-clock", age=max(skew, 0))
+    lake.begin("t/old-by-both", age=3 * OLD)
+    reap()
+    assert keys(lake) == ["t/old-by-one-clock"]
+
+
+@pytest.mark.parametrize("style", [None, "epoch", "year_one", "future", "garbage", "empty"])
+def test_a_date_that_cannot_be_true_never_qualifies(reap, standin, lake, style):
+    lake.begin("t/a", parts=0, age=OLD)
+    fault = {"kind": "dates", "style": style} if style else {"kind": "drop", "field": "Initiated"}
+    standin.fault(**fault, operation="ListMultipartUploads", times=None)
+    assert outcomes(reap()) == {"t/a": "undated"}
+    assert changes(standin) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"min_age": "23h"}, "allow.short.min.age"),
+        ({"min_age": "15m", "allow_short_min_age": True}, "commit.window"),
+        ({"min_age": "2d", "commit_window": "2d"}, "commit.window"),
+    ],
+)
+def test_a_short_gate_is_refused(reap, standin, lake, options, named):
+    lake.begin("t/a", age=OLD)
+    result = reap(**options)
+    assert (result.code, standin.requests()) == (3, [])
+    assert named in result.stderr.replace("_", ".").replace("-", ".")
+
+
+def test_a_short_gate_can_be_allowed(reap, lake):
+    lake.begin("t/a", age=2 * HOUR)
+    assert outcomes(reap(min_age="1h", allow_short_min_age=True)) == {"t/a": "aborted"}
+
+
+def test_a_young_part_keeps_the_upload(reap, lake):
+    lake.add_part(*lake.begin("t/slow", age=OLD), age=DAY)
+    lake.add_part(*lake.begin("t/on-the-second-page", age=OLD, parts=1000), age=DAY)
+    lake.begin("t/dead", age=OLD, parts=1001)
+    result = reap()
+    assert outcomes(result) == {
+        "t/slow": "active",
+        "t/on-the-second-page": "active",
+        "t/dead": "aborted",
+    }
+    assert (result.json["aborted"], result.json["bytes"]) == (1, 100_100)
+
+
+def test_parts_are_listed_anew_just_before_the_abort(reap, standin, lake):
+    uploads = lake.begin("t/wakes-up", age=OLD)
+    standin.fault("meanwhile", method="add_part", args=uploads, operation="ListParts")
+    assert outcomes(reap()) == {"t/wakes-up": "active"}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "error"},
+        {"kind": "error", "status": 403, "code": "AccessDenied"},
+        {"kind": "cut_cleanly"},
+        {"kind": "sign_in_page"},
+        {"kind": "no_marker"},
+        {"kind": "drop", "field": "LastModified"},
+    ],
+    ids=lambda fault: "-".join(map(str, fault.values())),
+)
+def test_parts_that_are_not_known_keep_the_upload(reap, standin, lake, fault):
+    lake.begin("t/a", age=OLD)
+    standin.fault(**fault, operation="ListParts", times=None)
+    assert outcomes(reap()) == {"t/a": "parts_unknown"}
+    assert changes(standin) == []
+
+
+def test_flinks_uploads_stay_at_any_age_until_released(reap, lake):
+    names = [f"part-{U}-0", f"part-{U}-12.parquet", f"clicks-v2-{U}-3-eu.json.gz", f"part-{U}-4-17"]
+    flink = [f"t/2026-01-01--00/{name}" for name in (*names, f".uncompacted-part-{U}-0-1")]
+    spark = [f"t/part-00000-{U}-c000.snappy.parquet", f"t/part-00001-{U}.c000.zstd.orc"]
+    lake.begin(*flink, *spark, age=900 * DAY)
+
+    assert outcomes(reap()) == dict.fromkeys(flink, "flink") | dict.fromkeys(spark, "aborted")
+    assert outcomes(reap(release_flink=True)) == dict.fromkeys(flink, "aborted")
+
+
+def test_keep_globs_match_below_the_prefix(reap, lake):
+    lake.begin("t/resume/a/b.bin", "t/x.tus", "t/resumed", age=OLD)
+    assert outcomes(reap(keep=["resume/*", "*.tus"])) == {
+        "t/resume/a/b.bin": "keep",
+        "t/x.tus": "keep",
+        "t/resumed": "aborted",
+    }
+
+
+@pytest.mark.parametrize("server_ignores_prefix", [False, True])
+def test_nothing_outside_the_directory_is_touched(reap, standin, lake, server_ignores_prefix):
+    outside = ["s/a", "t", "t.orc", "t_v2/a"]
+    lake.begin("t/a", *outside, age=OLD)
+    if server_ignores_prefix:
+        standin.fault("ignore", parameter="prefix", operation="ListMultipartUploads", times=None)
+    reap("t")
+    assert set(outside) <= set(keys(lake))
+    assert server_ignores_prefix or keys(lake) == outside
+
+
+def test_never_a_whole_bucket(landfall, reap, standin, lake):
+    lake.begin("a", age=OLD)
+    config = landfall.config([{"name": "all", "url": lake.url(), "reaper": ENABLED}])
+    for result in (reap(""), landfall.run("validate", config=config)):
+        assert result.code == 3
+        assert "bucket" in result.stderr
+    assert changes(standin) == []
+
+
+@pytest.mark.parametrize(
+    "cautious",
+    [{"enabled": False}, ENABLED | {"min_age": "30d"}, ENABLED | {"dry_run": True}],
+    ids=["off", "longer gate", "dry run"],
+)
+@pytest.mark.parametrize("inner", ["t/inner/", "t/inn*/"])
+def test_where_jobs_overlap_the_most_cautious_wins(landfall, lake, cautious, inner):
+    lake.put("t/inner/data")
+    lake.begin("t/a", "t/inner/b", age=OLD)
+    daemon = serve(landfall, lake, {"name": "inner", "url": lake.url(inner), "reaper": cautious})
+    assert wait_sweep(daemon).get("reaper_kept_uploads", job_name="t", reason="overlap") == 1
+    assert keys(lake) == ["t/inner/b"]
+
+
+def test_caution_wins_across_shards(landfall, lake):
+    lake.begin("t/a", *(f"t/{n}/b" for n in range(8)), age=OLD)
+    inner = [{"name": f"inner{n}", "url": lake.url(f"t/{n}/")} for n in range(8)]
+    config = landfall.config([{"name": "t", "url": lake.url("t/"), "reaper": ENABLED}, *inner])
+    shards = [landfall.serve(config=config, shard=f"{index}/2") for index in range(2)]
+    wait_for(lambda: sum(len(shard.jobs()) for shard in shards) == 9, "the jobs")
+    (owner,) = [shard for shard in shards if shard.job("t")]
+
+    wait_sweep(owner)
+
+    assert len(owner.jobs()) < 9
+    assert keys(lake) == [f"t/{n}/b" for n in range(8)]
+
+
+def test_an_empty_upload_id_deletes_no_object(reap, standin, lake):
+    lake.put("t/a")
+    lake.begin("t/a", age=OLD, upload_id="")
+    reap()
+    assert (changes(standin), lake.objects()) == ([], {"t/a": 100})
+
+
+def test_keys_and_ids_are_sent_exactly(reap, lake):
+    lake.begin("t/a b+c%41?x=1#&é東😀", "t/dt=1/a'<>\"", age=OLD, upload_id="a+b/c=&d %")
+    assert set(outcomes(reap()).values()) == {"aborted"}
+    assert lake.uploads() == []
+
+
+def test_a_path_that_could_be_rewritten_stays(reap, standin, lake):
+    unsafe = ["t/../u/a", "t/./a", "t//a", "t/a/..", "t/a\ufffd"]
+    lake.begin(*unsafe, age=OLD)
+    assert outcomes(reap()) == dict.fromkeys(unsafe, "unsafe_key")
+    assert changes(standin) == []
+
+
+@pytest.mark.parametrize("how", ["header", "setting", "cut", "loop"])
+def test_no_abort_on_a_listing_that_cannot_be_trusted(reap, standin, lake, how):
+    lake.begin("t/a", "t/b", age=OLD)
+    if how == "header":
+        standin.configure(server_header="MinIO")
+    elif how != "setting":
+        standin.fault(how, operation="ListMultipartUploads", times=None)
+    assert reap(dialect="minio" if how == "setting" else None).code == 3
+    assert changes(standin) == []
+
+
+def test_a_backlog_drains_oldest_first_in_three_sweeps(reap, lake):
+    for name, count, age in (("a", 200, OLD), ("c", 500, 2 * OLD), ("b", 500, 3 * OLD)):
+        lake.begin(*(f"t/{name}/{n}" for n in range(count)), age=age)
+    for aborted, backlog, left in ((500, 700, "ac"), (500, 200, "a"), (200, 0, "")):
+        report = reap().json
+        assert (report["aborted"], report["backlog"]) == (aborted, backlog)
+        assert {key[2] for key in keys(lake)} == set(left)
+
+
+def test_uploads_that_stay_do_not_starve_the_rest(reap, standin, lake):
+    lake.begin(*(f"t/active/{n}" for n in range(10)), age=3 * OLD, part_age=0)
+    lake.begin(*(f"t/stuck/{n}" for n in range(10)), age=2 * OLD)
+    lake.begin("t/z", age=OLD)
+    standin.fault("error", operation=ABORT, prefix="t/stuck/", times=None)
+
+    result = reap(max_aborts=3)
+
+    assert (result.code, outcomes(result)["t/z"]) == (1, "aborted")
+    assert len(lake.uploads()) == 20
+
+
+def test_an_upload_is_gone_only_when_a_listing_lacks_it(reap, standin, lake):
+    lake.begin("t/a", age=OLD)
+    standin.fault("canned", status=204, operation=ABORT, times=None)
+    result = reap()
+    assert (result.code, result.json["aborted"], outcomes(result)) == (1, 0, {"t/a": "failed"})
+
+
+def test_a_denied_abort_names_the_action(landfall, lake):
+    lake.begin("t/a", age=OLD)
+    lake.configure(denied=("s3:AbortMultipartUpload",))
+    result = landfall.run("reap", lake.url("t/"), execute=True)
+    assert result.code == 1
+    assert "s3:AbortMultipartUpload" in result.output
+
+
+def test_the_daemon_logs_and_counts_each_abort(landfall, lake):
+    (upload,) = lake.begin("t/dead", age=OLD, parts=2, size=617)
+    lake.begin("t/fresh")
+    daemon = serve(landfall, lake)
+
+    metrics = wait_sweep(daemon)
+
+    names = ("enabled", "aborted_total", "reclaimed_bytes_total", "errors_total", "backlog_uploads")
+    assert [metrics.get(f"reaper_{name}") for name in names] == [1, 1, 1234, 0, 0]
+    assert metrics.get("reaper_kept_uploads", reason="young") == 1
+    (line,) = [line for line in daemon.log.splitlines() if upload.upload_id in line]
+    assert all(fact in line for fact in ("t/dead", "age", "1234"))
+    job = daemon.wait_job(pending=pending(in_flight=1))
+    assert job["objects_landed"] == 0
+
+
+def test_two_replicas_are_harmless(landfall, standin, lake):
+    lake.put("t/0")
+    lake.begin(*(f"t/{n}" for n in range(150)), age=OLD)
+    standin.configure(latency=0.05)
+    replicas = [serve(landfall, lake) for _ in range(2)]
+
+    assert [wait_sweep(replica).get("reaper_errors_total") for replica in replicas] == [0, 0]
+    assert (lake.uploads(), lake.objects()) == ([], {"t/0": 100})
+
+
+def test_a_hung_reaper_touches_neither_polls_nor_shutdown(landfall, standin, lake):
+    lake.begin("t/a", age=OLD)
+    standin.fault("hang", operation=ABORT, times=None)
+    options = {"reaper_interval": "300ms", "request_timeout": "10m", "concurrency": 1}
+    daemon = landfall.serve(lake.url("t/"), reaper_enabled=True, **options)
+    wait_for(standin.fault_hits, "an abort to hang")
+
+    lake.put("t/b")
+
+    daemon.wait_metric("objects", 1)
+    assert daemon.stop(grace=10) == 0
