@@ -18,6 +18,13 @@ void s3_tallies_add(s3_tallies *sum, struct s3_tally more)
     vec_push(sum, more);
 }
 
+void s3_tallies_move(s3_tallies *sum, s3_tallies *more)
+{
+    vec_each (tally, more)
+        s3_tallies_add(sum, *tally);
+    more->count = 0;
+}
+
 static void dispatch(void *arg);
 
 static void dispatch_soon(void *arg)

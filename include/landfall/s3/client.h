@@ -43,6 +43,8 @@ struct s3_tally {
 };
 typedef VEC(struct s3_tally) s3_tallies;
 void s3_tallies_add(s3_tallies *sum, struct s3_tally more);
+/* Adds all of `more`, and empties it. */
+void s3_tallies_move(s3_tallies *sum, s3_tallies *more);
 
 /* Clients for one loop, one for each distinct set of settings, made and freed as lanes need them.
  */

@@ -3,6 +3,9 @@
 
 #include "landfall/base/error.h"
 
+#include <stdbool.h>
+#include <string.h>
+
 enum { KEY_BYTES_MAX = 1024 }; /* S3's own limit */
 
 struct location {
@@ -14,3 +17,9 @@ struct location {
 int location_parse(const char *url, struct location *location, struct error *err);
 char *location_url(const struct location *location);
 void location_free(struct location *location);
+
+/* Whether Spark hides the path component that starts at `name`. */
+static inline bool component_is_hidden(const char *name)
+{
+    return *name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=');
+}

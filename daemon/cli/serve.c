@@ -1,0 +1,136 @@
+#include "arguments.h"
+#include "landfall/http/server.h"
+#include "landfall/schedule/scheduler.h"
+#include "systemd.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define HEARTBEAT_EVERY (5 * SECOND)
+
+struct daemon {
+    const struct config_source *source;
+    struct loop *loop;
+    struct board *board;
+    struct server *server;
+    struct scheduler *scheduler;
+    struct daemon_status status;
+    struct timer heartbeat;
+    int signals;
+};
+
+/* It runs on the scheduler's loop, so it stops if polling hangs, and not if S3 does. */
+static void beat(void *arg)
+{
+    struct daemon *daemon = arg;
+    millis watchdog = systemd_watchdog_interval();
+    server_heartbeat(daemon->server);
+    if (watchdog)
+        systemd_notify("WATCHDOG=1");
+    timer_start(daemon->loop, &daemon->heartbeat,
+                watchdog ? min64(watchdog, HEARTBEAT_EVERY) : HEARTBEAT_EVERY, beat, daemon);
+}
+
+static void take_effect(struct daemon *daemon, struct config *config)
+{
+    log_configure(config->log_level, config->log_format);
+    scheduler_configure(daemon->scheduler, config);
+    daemon->status = (struct daemon_status){.loaded = clock_wall()};
+    board_set_daemon(daemon->board, daemon->status);
+}
+
+static void reload(struct daemon *daemon)
+{
+    struct error err;
+    systemd_notify_reloading();
+    struct config *config = config_load(daemon->source, &err);
+    if (config && server_configure(daemon->server, config, &err) == 0) {
+        take_effect(daemon, config);
+        log_event(LEVEL_INFO, "reloaded");
+    } else {
+        daemon->status.reload_failed = true;
+        board_set_daemon(daemon->board, daemon->status);
+        log_event(LEVEL_ERROR, "reload refused; the old settings stay", "error", err.text);
+    }
+    config_release(config);
+    systemd_notify("READY=1");
+}
+
+static void on_signal(void *arg)
+{
+    struct daemon *daemon = arg;
+    struct signalfd_siginfo signal;
+    if (read(daemon->signals, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGHUP)
+        reload(daemon);
+    else
+        loop_stop(daemon->loop);
+}
+
+/* Before any thread starts, so that all inherit the mask. */
+static int open_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static int run(struct daemon *daemon, struct config *config)
+{
+    struct error err;
+    take_effect(daemon, config);
+    if (server_configure(daemon->server, config, &err) < 0) {
+        complain("%s", err.text);
+        return EXIT_UNKNOWN;
+    }
+    loop_watch(daemon->loop, daemon->signals, on_signal, daemon);
+    systemd_notify("READY=1");
+    beat(daemon);
+    loop_run(daemon->loop);
+    systemd_notify("STOPPING=1");
+    log_event(LEVEL_INFO, "stopping");
+    timer_cancel(daemon->loop, &daemon->heartbeat);
+    loop_unwatch(daemon->loop, daemon->signals);
+    return EXIT_OK;
+}
+
+static int serve(struct config *config, const struct config_source *source, void *arg)
+{
+    (void)arg;
+    struct daemon daemon = {.source = source, .signals = open_signals()};
+    daemon.loop = loop_new();
+    daemon.board = board_new();
+    daemon.server = server_new(daemon.board);
+    struct reaper *reaper = reaper_start(daemon.board);
+    daemon.scheduler = scheduler_new(
+        &(struct scheduler_options){.loop = daemon.loop, .board = daemon.board, .reaper = reaper});
+    int status = EXIT_UNKNOWN;
+    if (daemon.signals < 0 || !daemon.server || !reaper)
+        complain("cannot start: the process is out of threads or descriptors");
+    else
+        status = run(&daemon, config);
+    reaper_stop(reaper);
+    server_free(daemon.server);
+    scheduler_free(daemon.scheduler);
+    board_free(daemon.board);
+    loop_free(daemon.loop);
+    close(daemon.signals);
+    return status;
+}
+
+int cli_serve(int argc, char **argv)
+{
+    const struct command command = {
+        .usage = "serve [URL... | --config FILE] [SETTINGS]",
+        .summary = "Polls the jobs and serves /metrics, /api/v1/jobs and a status page. SIGHUP "
+                   "reloads.",
+        .run = serve,
+    };
+    return command_run(&command, argc, argv);
+}

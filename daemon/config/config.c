@@ -1,0 +1,199 @@
+#include "internal.h"
+
+#include "landfall/base/text.h"
+#include "landfall/base/units.h"
+#include "landfall/config/wildcard.h"
+
+bool shard_owns(struct shard shard, const char *job_name)
+{
+    return hash_bytes(job_name, strlen(job_name), 0) % (uint64_t)shard.count ==
+           (uint64_t)shard.index;
+}
+
+int listen_split(const char *listen, char **host, int *port)
+{
+    const char *colon = strrchr(listen, ':');
+    int64_t number;
+    if (!colon || parse_count(colon + 1, &number) < 0 || number > 65535)
+        return -1;
+    size_t length = (size_t)(colon - listen);
+    bool brackets = *listen == '[' && colon[-1] == ']';
+    if (!brackets && strcspn(listen, ":/[ ") != length)
+        return -1;
+    *host = xstrndup(listen + brackets, length - 2 * brackets);
+    *port = (int)number;
+    return 0;
+}
+
+int apply_flags(const struct loading *loading, unsigned scopes, void *owner, struct error *err)
+{
+    vec_each (flag, &loading->source->flags)
+        if (flag->option->scope & scopes && option_set(flag->option, owner, flag->text, err) < 0) {
+            char *name = option_flag(flag->option);
+            error_set(err, "--%s: %s", name, err->text);
+            free(name);
+            return -1;
+        }
+    return 0;
+}
+
+struct job_settings *job_begin(struct loading *loading)
+{
+    vec_push(&loading->config->jobs, loading->defaults);
+    struct job_settings *job = vec_last(&loading->config->jobs);
+    options_unshare(job, JOB_SCOPES);
+    return job;
+}
+
+static int check_reaper(const struct job_settings *job, struct error *err)
+{
+    const struct reaper_settings *reaper = &job->reaper;
+    struct short_text min_age = format_duration(reaper->min_age);
+    if (reaper->min_age < DAY && !reaper->allow_short_min_age)
+        return fail(err,
+                    "min_age %s is under one day, so a long job's uploads could be aborted; "
+                    "raise it, or set allow_short_min_age (--allow-short-min-age)",
+                    min_age.text);
+    if (reaper->enabled && reaper->min_age <= job->commit_window)
+        return fail(err, "min_age %s must exceed commit_window %s", min_age.text,
+                    format_duration(job->commit_window).text);
+    if (reaper->enabled && !job->location.prefix[strspn(job->location.prefix, "*/")])
+        return fail(err,
+                    "the reaper never sweeps a whole bucket; name a directory, as in "
+                    "s3://%s/table/",
+                    job->location.bucket);
+    return 0;
+}
+
+static int check_s3(struct s3_settings *s3, struct error *err)
+{
+    if (s3->anonymous && (s3->profile || s3->role_arn))
+        return fail(err, "anonymous cannot go with profile or role_arn");
+    if (s3->external_id && !s3->role_arn)
+        return fail(err, "external_id needs role_arn");
+    if (s3_settings_inherit(s3, err) < 0)
+        return -1;
+    if (s3->endpoint && s3_endpoint_check(s3->endpoint, err) < 0)
+        return fail(err, "the endpoint from AWS_ENDPOINT_URL or the profile: %s", err->text);
+    if (!s3_region_valid(s3->region))
+        return fail(err,
+                    "the region \"%.80s\" from AWS_REGION or the profile: expected a name "
+                    "such as us-east-1",
+                    s3->region);
+    return 0;
+}
+
+/* bucket/prefix, without the last slash. */
+static char *name_after(const struct location *location, size_t prefix_length)
+{
+    char *name = xasprintf("%s/%.*s", location->bucket, (int)prefix_length, location->prefix);
+    name[strlen(name) - 1] = '\0';
+    return name;
+}
+
+int job_complete(struct loading *loading, struct job_settings *job, struct error *err)
+{
+    const struct config *config = loading->config;
+    if ((int64_t)config->jobs.count > config->max_jobs)
+        return fail(err, "more than max_jobs = %lld jobs", (long long)config->max_jobs);
+    if (apply_flags(loading, JOB_SCOPES, job, err) < 0)
+        return -1;
+    if (!job->url)
+        return fail(err, "the job has no url; add url = \"s3://bucket/prefix/\";");
+    if (location_parse(job->url, &job->location, err) < 0)
+        return strchr(job->url, '@') ? -1 : fail(err, "\"%.200s\": %s", job->url, err->text);
+    const char *prefix = job->location.prefix;
+    if (strstr(prefix, "**"))
+        return fail(err, "** is not supported; write one * for each level, as in tables/*/*/");
+    if (strchr(prefix, '*'))
+        job->match_name = job->name ? xstrdup(job->name)
+                                    : name_after(&job->location, wildcard_parent_length(prefix));
+    if (!job->name)
+        job->name = name_after(&job->location, strlen(prefix));
+    for (const struct job_settings *other = config->jobs.items; other < job; other++)
+        if (!strcmp(other->name, job->name))
+            return fail(err, "two jobs are named \"%s\"; give each a name of its own", job->name);
+    return check_reaper(job, err) < 0 ? -1 : check_s3(&job->s3, err);
+}
+
+static int load(struct loading *loading, struct error *err)
+{
+    const struct config_source *source = loading->source;
+    struct config *config = loading->config;
+    if (source->path ? file_load(loading, err) < 0
+                     : apply_flags(loading, SCOPE_TOP, config, err) < 0)
+        return -1;
+    vec_each (url, &source->urls) {
+        struct job_settings *job = job_begin(loading);
+        if (option_set(option_find("url", SCOPE_JOB), job, *url, err) < 0 ||
+            job_complete(loading, job, err) < 0)
+            return -1;
+    }
+    if (!config->tls_cert_file != !config->tls_key_file)
+        return fail(err, "tls_cert_file and tls_key_file go together; set both or neither");
+    return 0;
+}
+
+struct config *config_load(const struct config_source *source, struct error *err)
+{
+    struct loading loading = {.source = source, .config = xcalloc(1, sizeof *loading.config)};
+    loading.config->holders = 1;
+    options_preset(loading.config, SCOPE_TOP);
+    options_preset(&loading.defaults, JOB_SCOPES);
+    int status = load(&loading, err);
+    options_free(&loading.defaults, JOB_SCOPES);
+    if (status == 0)
+        return loading.config;
+    config_release(loading.config);
+    return NULL;
+}
+
+struct config *config_hold(struct config *config)
+{
+    config->holders++;
+    return config;
+}
+
+void config_release(struct config *config)
+{
+    if (!config || --config->holders)
+        return;
+    vec_each (job, &config->jobs) {
+        options_free(job, JOB_SCOPES);
+        location_free(&job->location);
+        free(job->match_name);
+    }
+    vec_free(&config->jobs);
+    options_free(config, SCOPE_TOP);
+    free(config);
+}
+
+static void print_scope(enum option_scope scope, const void *owner, int indent, struct buf *out)
+{
+    for (const struct option_spec *option = options; option->name; option++) {
+        if (option->scope != scope)
+            continue;
+        size_t start = out->length;
+        buf_printf(out, "%*s%s = ", indent, "", option->name);
+        if (option_print(option, owner, out))
+            buf_puts(out, ";\n");
+        else
+            buf_truncate(out, start);
+    }
+}
+
+void config_print(const struct config *config, struct buf *out)
+{
+    print_scope(SCOPE_TOP, config, 0, out);
+    buf_puts(out, "jobs = (\n");
+    vec_each (job, &config->jobs) {
+        buf_puts(out, "  {\n");
+        print_scope(SCOPE_JOB, job, 4, out);
+        buf_puts(out, "    s3 = {\n");
+        print_scope(SCOPE_S3, job, 6, out);
+        buf_puts(out, "    };\n    reaper = {\n");
+        print_scope(SCOPE_REAPER, job, 6, out);
+        buf_printf(out, "    };\n  }%s\n", job == vec_last(&config->jobs) ? "" : ",");
+    }
+    buf_puts(out, ");\n");
+}

@@ -1,0 +1,222 @@
+/* Reads the configuration file through libconfig. */
+#include "internal.h"
+
+#include "landfall/base/text.h"
+#include "landfall/base/units.h"
+#include "landfall/config/syntax.h"
+
+#include <libconfig.h>
+
+#define FILE_BYTES_MAX ((size_t)8 << 20)
+/* libconfig compares each name in a group with all before it. */
+enum { GROUP_MEMBERS_MAX = 256 };
+
+struct reader {
+    struct loading *loading;
+    struct error *err;
+};
+
+/* Puts the place before the message in reader->err. */
+static int at(const struct reader *reader, const config_setting_t *setting)
+{
+    const char *name = config_setting_name(setting);
+    return fail(reader->err, "%s:%u: %s%s%s", reader->loading->source->path,
+                config_setting_source_line(setting), name ? name : "", name ? ": " : "",
+                reader->err->text);
+}
+
+static int refuse(const struct reader *reader, const config_setting_t *setting, const char *why)
+{
+    error_set(reader->err, "%s", why);
+    return at(reader, setting);
+}
+
+/* Replaces each ${NAME} by the environment variable. */
+static int expand(const char *text, struct buf *out, struct error *err)
+{
+    for (const char *open; (open = strstr(text, "${")); text = strchr(open, '}') + 1) {
+        char *name = xstrndup(open + 2, strcspn(open + 2, "}"));
+        const char *value = strchr(open, '}') ? getenv(name) : NULL;
+        if (!value || !*value)
+            error_set(err, "${%.100s}: no such environment variable is set", name);
+        free(name);
+        if (!value || !*value)
+            return -1;
+        buf_add(out, text, (size_t)(open - text));
+        buf_puts(out, value);
+    }
+    buf_puts(out, text);
+    return 0;
+}
+
+static int scalar_text(const struct option_spec *option, const config_setting_t *setting,
+                       struct buf *text, struct error *err)
+{
+    int type = config_setting_type(setting);
+    millis unused;
+    if (option->type == TYPE_BOOL) {
+        buf_puts(text, config_setting_get_bool(setting) ? "true" : "false");
+        return type == CONFIG_TYPE_BOOL ? 0 : fail(err, "expected true or false, without quotes");
+    }
+    if (option->type == TYPE_COUNT) {
+        buf_printf(text, "%d", config_setting_get_int(setting));
+        return type == CONFIG_TYPE_INT ? 0 : fail(err, "expected a whole number, without quotes");
+    }
+    if (type != CONFIG_TYPE_STRING)
+        return fail(err, "expected a string in quotes%s%s%s", option->preset ? ", such as \"" : "",
+                    option->preset ? option->preset : "", option->preset ? "\"" : "");
+    if (expand(config_setting_get_string(setting), text, err) < 0)
+        return -1;
+    const char *value = text_trim(text->data);
+    /* A relative time would move with each restart, and acknowledge incidents yet to come. */
+    if (option->type == TYPE_TIME && *value != '@' && parse_time(value, &unused) < 0)
+        return fail(err, "expected a fixed time with a zone, such as \"2027-01-02T09:00:00Z\"");
+    return 0;
+}
+
+static int read_scalar(const struct reader *reader, const struct option_spec *option,
+                       const config_setting_t *setting, void *owner)
+{
+    struct buf text = {0};
+    if (option->type == TYPE_LABELS)
+        buf_printf(&text, "%s=", config_setting_name(setting));
+    int status = scalar_text(option, setting, &text, reader->err);
+    if (status == 0)
+        status = option_set(option, owner, buf_text(&text), reader->err);
+    buf_free(&text);
+    return status < 0 ? at(reader, setting) : 0;
+}
+
+static int read_option(const struct reader *reader, const struct option_spec *option,
+                       const config_setting_t *setting, void *owner)
+{
+    bool group = config_setting_is_group(setting);
+    if (option->type == TYPE_LABELS &&
+        (!group || config_setting_length(setting) > GROUP_MEMBERS_MAX))
+        return refuse(reader, setting,
+                      "expected a group of at most 256, as in { team = \"ingest\"; }");
+    if (option->type == TYPE_GLOBS && (group || !config_setting_is_aggregate(setting)))
+        return refuse(reader, setting, "expected a list such as [ \"tmp/*\" ]");
+    if (option->type < TYPE_GLOBS)
+        return read_scalar(reader, option, setting, owner);
+    for (int i = 0; i < config_setting_length(setting); i++)
+        if (read_scalar(reader, option, config_setting_get_elem(setting, (unsigned)i), owner) < 0)
+            return -1;
+    return 0;
+}
+
+static int unknown_key(const struct reader *reader, const config_setting_t *setting,
+                       enum option_scope scope)
+{
+    const char *name = config_setting_name(setting);
+    const struct option_spec *elsewhere = option_find(name, ~0U);
+    struct error *err = reader->err;
+    if (strcasestr(name, "secret") || strcasestr(name, "access_key") ||
+        strcasestr(name, "password"))
+        return refuse(reader, setting,
+                      "unknown key; secrets never go in this file: use the "
+                      "environment, a profile or a role");
+    if (elsewhere) {
+        error_set(err, "unknown key here; it belongs %s",
+                  elsewhere->scope == SCOPE_TOP   ? "at the top level"
+                  : elsewhere->scope == SCOPE_JOB ? "in a job or in defaults = { ... }"
+                  : elsewhere->scope == SCOPE_S3  ? "in s3 = { ... }"
+                                                  : "in reaper = { ... }");
+        return at(reader, setting);
+    }
+    error_set(err, "unknown key; expected one of%s",
+              scope == SCOPE_TOP   ? " jobs, defaults, s3,"
+              : scope == SCOPE_JOB ? " s3, reaper,"
+                                   : "");
+    const char *comma = "";
+    for (const struct option_spec *option = options; option->name; option++)
+        if (option->scope == scope) {
+            error_set(err, "%s%s %s", err->text, comma, option->name);
+            comma = ",";
+        }
+    return at(reader, setting);
+}
+
+static int read_group(const struct reader *reader, const config_setting_t *group,
+                      enum option_scope scope, void *owner)
+{
+    if (!config_setting_is_group(group))
+        return refuse(reader, group, "expected a group in braces: { key = value; }");
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const config_setting_t *member = config_setting_get_elem(group, (unsigned)i);
+        const char *name = config_setting_name(member);
+        const struct option_spec *option = option_find(name, scope);
+        int status = 0;
+        if (option)
+            status = read_option(reader, option, member, owner);
+        else if (scope == SCOPE_JOB && (!strcmp(name, "s3") || !strcmp(name, "reaper")))
+            status = read_group(reader, member, *name == 's' ? SCOPE_S3 : SCOPE_REAPER, owner);
+        else if (scope != SCOPE_TOP || (strcmp(name, "s3") != 0 && strcmp(name, "defaults") != 0 &&
+                                        strcmp(name, "jobs") != 0))
+            status = unknown_key(reader, member, scope);
+        if (status < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_jobs(const struct reader *reader, const config_setting_t *jobs)
+{
+    if (!config_setting_is_list(jobs) || !config_setting_length(jobs))
+        return refuse(reader, jobs,
+                      "expected a list of at least one job, in round brackets: "
+                      "( { name = \"events\"; url = \"s3://lake/events/\"; } )");
+    for (int i = 0; i < config_setting_length(jobs); i++) {
+        const config_setting_t *group = config_setting_get_elem(jobs, (unsigned)i);
+        struct job_settings *job = job_begin(reader->loading);
+        if (read_group(reader, group, SCOPE_JOB, job) < 0)
+            return -1;
+        if (job_complete(reader->loading, job, reader->err) < 0)
+            return at(reader, group);
+    }
+    return 0;
+}
+
+static int read_root(const struct reader *reader, const config_t *file)
+{
+    struct loading *loading = reader->loading;
+    const config_setting_t *s3 = config_lookup(file, "s3"), *jobs = config_lookup(file, "jobs");
+    const config_setting_t *defaults = config_lookup(file, "defaults");
+    if (read_group(reader, config_root_setting(file), SCOPE_TOP, loading->config) < 0 ||
+        apply_flags(loading, SCOPE_TOP, loading->config, reader->err) < 0 ||
+        (s3 && read_group(reader, s3, SCOPE_S3, &loading->defaults) < 0) ||
+        (defaults && read_group(reader, defaults, SCOPE_JOB, &loading->defaults) < 0))
+        return -1;
+    if (loading->defaults.name || loading->defaults.url)
+        return refuse(reader, defaults, "name and url belong in a job");
+    if (!jobs)
+        return fail(reader->err,
+                    "%s: no jobs; add jobs = ( { name = \"events\"; url = "
+                    "\"s3://lake/events/\"; } );",
+                    loading->source->path);
+    return read_jobs(reader, jobs);
+}
+
+int file_load(struct loading *loading, struct error *err)
+{
+    const char *path = loading->source->path;
+    struct buf text = {0};
+    int line, status;
+    if (buf_read_file(&text, path, FILE_BYTES_MAX, err) < 0)
+        return -1;
+    buf_putc(&text, '\n'); /* libconfig 1.5 fails on a last comment without one */
+    config_t file;
+    config_init(&file);
+    if (syntax_screen(text.data, &line, err) < 0)
+        status = fail(err, "%s:%d: %s", path, line, err->text);
+    else if (!config_read_string(&file, text.data))
+        status = fail(err,
+                      "%s:%d: %s; expected key = value; with strings in double quotes, each "
+                      "key once, and commas between jobs",
+                      path, config_error_line(&file), config_error_text(&file));
+    else
+        status = read_root(&(struct reader){loading, err}, &file);
+    config_destroy(&file);
+    buf_free(&text);
+    return status;
+}

@@ -1,0 +1,115 @@
+#include "landfall/config/options.h"
+
+#include "landfall/base/text.h"
+
+#include <stddef.h>
+
+static int check_region(const char *text, struct error *err)
+{
+    return s3_region_valid(text) ? 0 : fail(err, "expected a region such as us-east-1");
+}
+
+static int check_listen(const char *text, struct error *err)
+{
+    char *host;
+    int port;
+    if (listen_split(text, &host, &port) < 0)
+        return fail(err, "expected an address such as 127.0.0.1:10340, :10340 or [::1]:10340");
+    free(host);
+    return 0;
+}
+
+static int check_name(const char *text, struct error *err)
+{
+    struct buf safe = {0};
+    buf_put_safe(&safe, text);
+    bool plain = safe.length == strlen(text) && safe.length <= 2 * KEY_BYTES_MAX;
+    buf_free(&safe);
+    return plain ? 0 : fail(err, "expected one short line of UTF-8 without control characters");
+}
+
+#define TOP(field) #field, SCOPE_TOP, .offset = offsetof(struct config, field)
+#define JOB(field) #field, SCOPE_JOB, .offset = offsetof(struct job_settings, field)
+#define S3(field) #field, SCOPE_S3, .offset = offsetof(struct job_settings, s3.field)
+#define REAPER(field) #field, SCOPE_REAPER, .offset = offsetof(struct job_settings, reaper.field)
+#define TEXT(checker) .type = TYPE_TEXT, .check = (checker)
+#define BOOL .type = TYPE_BOOL, .preset = "false"
+#define COUNT(value, limit) .type = TYPE_COUNT, .preset = #value, .least = 1, .most = (limit)
+#define DURATION(value, shortest) .type = TYPE_DURATION, .preset = (value), .least = (shortest)
+#define CHOICE(value, names) .type = TYPE_CHOICE, .preset = (value), .choices = (names)
+
+static const char *const addressings[] = {"auto", "path", "virtual", NULL};
+static const char *const dialects[] = {"auto", "standard", "minio", "seaweedfs", NULL};
+static const char *const committers[] = {"any", "magic", "staging", "file", NULL};
+
+const struct option_spec options[] = {
+    {TOP(listen), TEXT(check_listen), .preset = "127.0.0.1:10340", .help = "address to serve on"},
+    {TOP(tls_cert_file), TEXT(NULL), .help = "serve HTTPS with this PEM certificate chain"},
+    {TOP(tls_key_file), TEXT(NULL), .help = "the certificate's PEM key"},
+    {TOP(bearer_token_file), TEXT(NULL), .help = "demand the token in this file, except of probes"},
+    {TOP(log_level), CHOICE("info", log_level_names), .help = "least level to log"},
+    {TOP(log_format), CHOICE("logfmt", log_format_names), .help = "form of log lines"},
+    {TOP(shard), .type = TYPE_SHARD, .preset = "0/1", .help = "watch only this share of the jobs"},
+    {TOP(max_jobs), COUNT(10000, 1000000), .help = "most jobs, and most matches of a wildcard"},
+
+    {JOB(name), TEXT(check_name), .help = "the job's name"},
+    {JOB(url), TEXT(NULL), .help = "the directory to watch; * matches within one component"},
+    {JOB(labels), .type = TYPE_LABELS, .help = "a label for landfall_job_info"},
+    {JOB(poll_interval), DURATION("1m", 10), .help = "time between polls"},
+    {JOB(commit_window), DURATION("15m", 10), .help = "how long a write may sit idle"},
+    {JOB(drift_window), DURATION("1h", 10), .help = "how long a landing or an orphan is news"},
+    {JOB(expect_every), .type = TYPE_EXPECTATION, .preset = "auto", .least = 10,
+     .help = "longest time without a landing"},
+    {JOB(full_scan_interval), DURATION("6h", 10), .help = "every key is listed this often"},
+    {JOB(ignore_uploads_before), .type = TYPE_TIME, .help = "older uploads decide no verdict"},
+    {JOB(expect_committer), CHOICE("any", committers), .help = "any other is a hazard"},
+    {JOB(small_file_size), .type = TYPE_SIZE, .preset = "16MiB", .help = "smaller files are small"},
+    {JOB(exclude), .type = TYPE_GLOBS, .help = "wildcard matches to leave out"},
+    {JOB(discovery_interval), DURATION("10m", 10), .help = "time between searches for matches"},
+    {JOB(max_hot_requests), COUNT(32, 100000), .help = "most pages of recent keys in one poll"},
+    {JOB(max_objects), COUNT(50000000, 999999999), .help = "refuse a prefix with more keys"},
+    {JOB(max_uploads), COUNT(1000000, 999999999), .help = "refuse a prefix with more uploads"},
+    {JOB(spark_ui), TEXT(s3_endpoint_check), .help = "the Spark driver's URL"},
+    {JOB(shared_destination), BOOL, .help = "tell the audit that other jobs write here too"},
+
+    {S3(endpoint), TEXT(s3_endpoint_check), .help = "the server's URL, if it is not AWS"},
+    {S3(region), TEXT(check_region), .help = "the region to try first"},
+    {S3(addressing), CHOICE("auto", addressings), .help = "where a request names the bucket"},
+    {S3(dialect), CHOICE("auto", dialects), .help = "the kind of server, if a proxy hides it"},
+    {S3(ca_file), TEXT(NULL), .help = "trust these PEM certificates, not the system's"},
+    {S3(profile), TEXT(NULL), .help = "an AWS profile to take credentials from"},
+    {S3(role_arn), TEXT(NULL), .help = "a role to assume with the credentials"},
+    {S3(external_id), TEXT(NULL), .help = "the role's external id"},
+    {S3(anonymous), BOOL, .help = "send requests unsigned"},
+    {S3(requester_pays), BOOL, .help = "accept a requester-pays bucket's charges"},
+    {S3(concurrency), COUNT(64, 1024), .help = "requests in flight to one server"},
+    {S3(request_timeout), DURATION("30s", 10), .help = "limit on one attempt at a request"},
+    {S3(max_attempts), COUNT(5, 100), .help = "attempts at one request"},
+
+    {REAPER(enabled), BOOL, .flag = "reaper-enabled", .help = "abort old orphans"},
+    {REAPER(dry_run), BOOL, .flag = "reaper-dry-run", .help = "only log what would be aborted"},
+    {REAPER(interval), DURATION("6h", 10), .flag = "reaper-interval",
+     .help = "time between sweeps"},
+    {REAPER(min_age), DURATION("7d", 10), .help = "abort only uploads idle for longer"},
+    {REAPER(allow_short_min_age), BOOL, .help = "allow a min_age under one day"},
+    {REAPER(max_aborts), COUNT(500, 1000000), .help = "most aborts in one sweep"},
+    {REAPER(keep), .type = TYPE_GLOBS, .help = "keys below the prefix never to abort"},
+    {REAPER(release_flink), BOOL, .help = "abort Flink's uploads too, which breaks savepoints"},
+    {0},
+};
+
+const struct option_spec *option_find(const char *name, unsigned scopes)
+{
+    for (const struct option_spec *option = options; option->name; option++)
+        if (option->scope & scopes && !strcmp(option->name, name))
+            return option;
+    return NULL;
+}
+
+char *option_flag(const struct option_spec *option)
+{
+    char *flag = xstrdup(option->flag ? option->flag : option->name);
+    for (char *at = flag; (at = strchr(at, '_'));)
+        *at = '-';
+    return flag;
+}

@@ -1,0 +1,66 @@
+#include "landfall/config/wildcard.h"
+
+#include "landfall/base/text.h"
+
+#include <fnmatch.h>
+
+size_t wildcard_parent_length(const char *pattern)
+{
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*"));
+    return slash ? (size_t)(slash + 1 - pattern) : 0;
+}
+
+/* Both end at a slash. */
+static bool component_matches(const char *pattern, const char *name)
+{
+    if (*pattern == '*' && (*name == '/' || component_is_hidden(name)))
+        return false;
+    const char *star = NULL, *resume = NULL;
+    while (*name != '/') {
+        if (*pattern == '*')
+            star = ++pattern, resume = name;
+        else if (*pattern == *name)
+            pattern++, name++;
+        else if (star)
+            pattern = star, name = ++resume;
+        else
+            return false;
+    }
+    return pattern[strspn(pattern, "*")] == '/';
+}
+
+int wildcard_match(const char *pattern, size_t pattern_length, const char *path)
+{
+    const char *name = path;
+    for (const char *end = pattern + pattern_length; pattern < end;) {
+        if (!strchr(name, '/') || !component_matches(pattern, name))
+            return -1;
+        pattern = strchr(pattern, '/') + 1;
+        name = strchr(name, '/') + 1;
+    }
+    return (int)(name - path);
+}
+
+bool globs_match(const strings *globs, const char *path)
+{
+    bool found = false;
+    vec_each (glob, globs) {
+        char *bare = xstrndup(*glob, strlen(*glob) - ends_with(*glob, "/"));
+        found |= fnmatch(bare, path, FNM_LEADING_DIR) == 0;
+        free(bare);
+    }
+    return found;
+}
+
+int job_covers(const struct job_settings *job, const char *key)
+{
+    const char *pattern = job->location.prefix;
+    int length = wildcard_match(pattern, strlen(pattern), key);
+    if (length < 0 || !job->match_name || !job->exclude.count)
+        return length;
+    size_t parent = wildcard_parent_length(pattern);
+    char *match = xstrndup(key + parent, (size_t)length - parent - 1);
+    bool excluded = globs_match(&job->exclude, match);
+    free(match);
+    return excluded ? -1 : length;
+}

@@ -1,0 +1,127 @@
+#include "landfall/evidence/board.h"
+
+#include <pthread.h>
+
+struct board {
+    pthread_mutex_t lock;
+    struct view locked;
+};
+
+struct board *board_new(void)
+{
+    struct board *board = xcalloc(1, sizeof *board);
+    pthread_mutex_init(&board->lock, NULL);
+    return board;
+}
+
+void board_free(struct board *board)
+{
+    view_free(&board->locked);
+    pthread_mutex_destroy(&board->lock);
+    free(board);
+}
+
+/* Where the name is, or would go. */
+static size_t place_of(const struct view *view, const char *name, bool *found)
+{
+    size_t low = 0, high = view->jobs.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(view->jobs.items[middle]->name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *found = low < view->jobs.count && !strcmp(view->jobs.items[low]->name, name);
+    return low;
+}
+
+/* Sets, adds or, with a NULL snapshot, removes. */
+static void change(struct board *board, const char *name, struct snapshot *snapshot)
+{
+    struct view *view = &board->locked;
+    bool found;
+    pthread_mutex_lock(&board->lock);
+    size_t place = place_of(view, name, &found), after = view->jobs.count - place;
+    struct snapshot *old = found ? view->jobs.items[place] : NULL;
+    if (snapshot && !found) {
+        vec_push(&view->jobs, snapshot);
+        memmove(&view->jobs.items[place + 1], &view->jobs.items[place], after * sizeof snapshot);
+    } else if (found && !snapshot) {
+        memmove(&view->jobs.items[place], &view->jobs.items[place + 1], (after - 1) * sizeof old);
+        view->jobs.count--;
+    }
+    if (snapshot)
+        view->jobs.items[place] = snapshot;
+    view->generation++;
+    pthread_mutex_unlock(&board->lock);
+    snapshot_release(old);
+}
+
+void board_post(struct board *board, struct snapshot *snapshot)
+{
+    change(board, snapshot->name, snapshot);
+}
+
+void board_remove(struct board *board, const char *name)
+{
+    change(board, name, NULL);
+}
+
+void board_set_daemon(struct board *board, struct daemon_status status)
+{
+    pthread_mutex_lock(&board->lock);
+    board->locked.daemon = status;
+    board->locked.generation++;
+    pthread_mutex_unlock(&board->lock);
+}
+
+uint64_t board_generation(struct board *board)
+{
+    pthread_mutex_lock(&board->lock);
+    uint64_t generation = board->locked.generation;
+    pthread_mutex_unlock(&board->lock);
+    return generation;
+}
+
+size_t board_size(struct board *board)
+{
+    pthread_mutex_lock(&board->lock);
+    size_t size = board->locked.jobs.count;
+    pthread_mutex_unlock(&board->lock);
+    return size;
+}
+
+struct view board_view(struct board *board)
+{
+    pthread_mutex_lock(&board->lock);
+    struct view view = {.daemon = board->locked.daemon, .generation = board->locked.generation};
+    vec_each (snapshot, &board->locked.jobs) {
+        (*snapshot)->holders++;
+        vec_push(&view.jobs, *snapshot);
+    }
+    pthread_mutex_unlock(&board->lock);
+    return view;
+}
+
+void view_free(struct view *view)
+{
+    vec_each (snapshot, &view->jobs)
+        snapshot_release(*snapshot);
+    vec_free(&view->jobs);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const struct snapshot *left = *(struct snapshot *const *)a;
+    const struct snapshot *right = *(struct snapshot *const *)b;
+    enum verdict one = left->status.verdict, other = right->status.verdict;
+    if (verdicts[one].severity != verdicts[other].severity)
+        return ORDER(verdicts[one].severity, verdicts[other].severity);
+    return one != other ? ORDER(one, other) : strcmp(left->name, right->name);
+}
+
+void view_sort_worst_first(struct view *view)
+{
+    vec_sort(&view->jobs, worst_first);
+}

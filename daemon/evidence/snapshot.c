@@ -1,0 +1,47 @@
+#include "landfall/evidence/snapshot.h"
+
+const char *const keep_reason_names[] = {"young", "undated", "active",     "parts_unknown", "flink",
+                                         "keep",  "overlap", "unsafe_key", "limit"};
+
+struct findings *findings_hold(struct findings *findings)
+{
+    if (findings)
+        findings->holders++;
+    return findings;
+}
+
+void findings_release(struct findings *findings)
+{
+    if (!findings || --findings->holders)
+        return;
+    pending_free(&findings->evidence.pending);
+    free(findings);
+}
+
+struct snapshot *snapshot_new(struct config *config, const struct job_settings *settings,
+                              const char *name, const struct location *location)
+{
+    struct snapshot *snapshot = xcalloc(1, sizeof *snapshot);
+    snapshot->holders = 1;
+    snapshot->config = config_hold(config);
+    snapshot->settings = settings;
+    snapshot->name = xstrdup(name);
+    snapshot->location = (struct location){xstrdup(location->bucket), xstrdup(location->prefix)};
+    snapshot->driver.records_written = -1;
+    return snapshot;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+    if (!snapshot || --snapshot->holders)
+        return;
+    config_release(snapshot->config);
+    findings_release(snapshot->findings);
+    location_free(&snapshot->location);
+    free(snapshot->name);
+    free(snapshot->reason);
+    free(snapshot->error);
+    vec_free(&snapshot->driver.preconditions);
+    vec_free(&snapshot->requests);
+    free(snapshot);
+}

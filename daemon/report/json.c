@@ -1,0 +1,220 @@
+#include "landfall/report/report.h"
+
+#include "landfall/base/text.h"
+#include "landfall/base/units.h"
+
+#define SET(object, name, value) json_object_set_new(object, name, value)
+/* The value is evaluated only if it is known. */
+#define IF_KNOWN(known, value) ((known) ? (value) : json_null())
+
+static json_t *time_or_null(millis time)
+{
+    return IF_KNOWN(time, json_string(format_time(time).text));
+}
+
+static json_t *count_or_null(int64_t count)
+{
+    return IF_KNOWN(count >= 0, json_integer(count));
+}
+
+static json_t *age_or_null(millis began, millis now)
+{
+    return IF_KNOWN(began, json_integer(max64(now - began, 0) / SECOND));
+}
+
+static json_t *url_of(const struct snapshot *job)
+{
+    char *url = location_url(&job->location);
+    json_t *value = json_text(url);
+    free(url);
+    return value;
+}
+
+static json_t *note_json(const struct upload_note *note, millis now)
+{
+    json_t *object = json_object();
+    SET(object, "key", json_text(note->listed.key));
+    SET(object, "upload_id", json_text(note->listed.id));
+    SET(object, "initiated", time_or_null(note->listed.initiated));
+    SET(object, "age_seconds", age_or_null(note->unbounded ? 0 : note->began, now));
+    SET(object, "class", json_string(upload_class_names[note->class]));
+    SET(object, "bytes", count_or_null(note->bytes));
+    SET(object, "write", IF_KNOWN(*note->write, json_string(note->write)));
+    return object;
+}
+
+static json_t *notes_json(const struct evidence *evidence)
+{
+    json_t *array = json_array();
+    vec_each (note, &evidence->pending.notes)
+        json_array_append_new(array, note_json(note, evidence->now));
+    return array;
+}
+
+static json_t *lost_json(const struct pending *pending)
+{
+    json_t *array = json_array();
+    vec_each (lost, &pending->lost) {
+        json_t *object = json_object(), *partitions = json_array();
+        vec_each (partition, &lost->partitions)
+            json_array_append_new(partitions, json_text(*partition));
+        SET(object, "write", json_string(lost->uuid));
+        SET(object, "began", time_or_null(lost->began));
+        SET(object, "last_activity", time_or_null(lost->activity));
+        SET(object, "partitions", partitions);
+        SET(object, "partition_count", json_integer(lost->partition_count));
+        SET(object, "files", json_integer(lost->files));
+        SET(object, "bytes", count_or_null(lost->bytes));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *classes_json(const struct pending *pending)
+{
+    json_t *object = json_object();
+    for (int class = 0; class < CLASS_COUNT; class++)
+        SET(object, upload_class_names[class], json_integer(pending->count[class]));
+    return object;
+}
+
+static json_t *hazards_json(const struct diagnosis *diagnosis)
+{
+    json_t *array = json_array();
+    for (int hazard = 0; hazard < HAZARD_COUNT; hazard++)
+        if (diagnosis->hazards[hazard])
+            json_array_append_new(array, json_string(hazard_names[hazard]));
+    return array;
+}
+
+static json_t *labels_json(const strings *labels)
+{
+    json_t *object = json_object();
+    vec_each (label, labels) {
+        size_t length = strcspn(*label, "=");
+        json_object_setn_new(object, *label, length, json_text(*label + length + 1));
+    }
+    return object;
+}
+
+static json_t *driver_json(const struct driver_state *driver)
+{
+    json_t *failed = json_array();
+    vec_each (precondition, &driver->preconditions)
+        if (!precondition->ok)
+            json_array_append_new(failed, json_string(precondition->rule));
+    if (driver->up != TRI_YES) {
+        json_decref(failed);
+        failed = json_null();
+    }
+    return json_pack("{sbsoso}", "up", driver->up == TRI_YES, "records_written",
+                     count_or_null(driver->records_written), "failed_preconditions", failed);
+}
+
+static void add_present(json_t *object, const struct evidence *now)
+{
+    bool lower_bound = now && now->pending.lower_bound;
+    SET(object, "objects", IF_KNOWN(now, json_integer(now->totals.objects)));
+    SET(object, "bytes", IF_KNOWN(now, json_integer(now->totals.bytes)));
+    SET(object, "small_objects", IF_KNOWN(now, json_integer(now->totals.small)));
+    SET(object, "largest_object_bytes",
+        IF_KNOWN(now && now->totals.objects, json_integer(now->totals.largest)));
+    SET(object, "pending", IF_KNOWN(now && !lower_bound, classes_json(&now->pending)));
+    SET(object, "pending_at_least", IF_KNOWN(lower_bound, classes_json(&now->pending)));
+    SET(object, "overdue_bytes", IF_KNOWN(now, count_or_null(now->pending.overdue_bytes)));
+    SET(object, "oldest_overdue", IF_KNOWN(now, notes_json(now)));
+    SET(object, "lost_writes", IF_KNOWN(now, lost_json(&now->pending)));
+    SET(object, "committer", IF_KNOWN(now, json_string(committer_names[now->diagnosis.committer])));
+    SET(object, "hazards", IF_KNOWN(now, hazards_json(&now->diagnosis)));
+    SET(object, "stale_staging",
+        IF_KNOWN(now, json_pack("{sIsI}", "trees", (json_int_t)now->diagnosis.stale_trees, "bytes",
+                                (json_int_t)now->diagnosis.stale_bytes)));
+    SET(object, "expect_every_seconds",
+        IF_KNOWN(now && now->expect_every, json_real((double)now->expect_every / SECOND)));
+}
+
+static json_t *job_json(const struct snapshot *job)
+{
+    const struct evidence *last = job->findings ? &job->findings->evidence : NULL;
+    struct lifecycle lifecycle = job->status.lifecycle;
+    bool covered = lifecycle.covered == TRI_YES;
+    json_t *object = json_object();
+    SET(object, "name", json_text(job->name));
+    SET(object, "url", url_of(job));
+    SET(object, "labels", labels_json(&job->settings->labels));
+    SET(object, "verdict", json_string(verdicts[job->status.verdict].name));
+    SET(object, "reason", json_text(job->reason));
+    SET(object, "error", json_text(job->error));
+    SET(object, "polls", json_integer(job->status.polls));
+    SET(object, "last_poll", time_or_null(job->status.last_poll));
+    SET(object, "last_landing", time_or_null(last ? last->last_landing : 0));
+    SET(object, "objects_landed", IF_KNOWN(last, json_integer(last->changes.landed)));
+    SET(object, "landed_bytes", IF_KNOWN(last, json_integer(last->changes.landed_bytes)));
+    SET(object, "objects_removed", IF_KNOWN(last, json_integer(last->changes.removed)));
+    add_present(object, snapshot_current(job));
+    SET(object, "lifecycle",
+        IF_KNOWN(lifecycle.covered != TRI_UNKNOWN,
+                 json_pack("{sbso}", "abort_rule", covered, "abort_after_days",
+                           IF_KNOWN(covered, json_integer(lifecycle.days)))));
+    SET(object, "spark", IF_KNOWN(job->driver.up != TRI_UNKNOWN, driver_json(&job->driver)));
+    return object;
+}
+
+/* One element a line, so that a long array is never held as a tree. */
+static void put_element(struct buf *out, bool first, json_t *element)
+{
+    buf_puts(out, first ? " " : ",");
+    buf_put_json(out, element);
+}
+
+/* Writes the object without its closing brace, and opens one more member, an array. */
+static void open_array(struct buf *out, json_t *head, const char *name)
+{
+    bool empty = !json_object_size(head);
+    buf_put_json(out, head);
+    buf_truncate(out, out->length - strlen("}\n"));
+    buf_printf(out, "%s\"%s\": [\n", empty ? "" : ", ", name);
+}
+
+void report_jobs_json(struct view *view, struct buf *out)
+{
+    open_array(out, json_object(), "jobs");
+    vec_each (job, &view->jobs)
+        put_element(out, job == view->jobs.items, job_json(*job));
+    buf_puts(out, "]}\n");
+}
+
+void report_uploads_json(const struct snapshot *job, struct buf *out)
+{
+    const struct evidence *evidence = snapshot_current(job);
+    const struct pending *pending = &evidence->pending;
+    open_array(out, json_pack("{sosbso}", "url", url_of(job), "complete", !pending->lower_bound,
+                              "lost_writes", lost_json(pending)), "uploads");
+    vec_each (note, &pending->notes)
+        put_element(out, note == pending->notes.items, note_json(note, evidence->now));
+    buf_puts(out, "]}\n");
+}
+
+void report_sweep_json(const struct sweep_report *report, const char *url, bool dry_run,
+                       struct buf *out)
+{
+    json_t *head = json_pack("{sosb}", "url", json_text(url), "dry_run", dry_run);
+    SET(head, "aborted", json_integer(report->stats.aborted));
+    SET(head, "bytes", json_integer(report->stats.bytes));
+    SET(head, "errors", json_integer(report->stats.errors));
+    SET(head, "backlog", json_integer(report->stats.backlog));
+    SET(head, "warning", json_string(sweep_warning));
+    open_array(out, head, "uploads");
+    vec_each (item, &report->items) {
+        json_t *object = json_object();
+        SET(object, "key", json_text(item->upload->key));
+        SET(object, "upload_id", json_text(item->upload->id));
+        SET(object, "age_seconds", age_or_null(item->upload->initiated, report->date));
+        SET(object, "bytes", count_or_null(item->bytes));
+        SET(object, "action", json_string(sweep_action_names[item->action]));
+        SET(object, "reason",
+            json_text(item->action == ACTION_KEPT ? keep_reason_names[item->reason] : item->error));
+        put_element(out, item == report->items.items, object);
+    }
+    buf_puts(out, "]}\n");
+}

@@ -1,0 +1,272 @@
+#include "landfall/report/report.h"
+
+#include "landfall/base/text.h"
+#include "process.h"
+
+#include <inttypes.h>
+
+/* One series family while it is being written for one job. */
+struct sample {
+    struct buf *out;
+    const char *name, *job_label;
+    const struct snapshot *job;
+    const struct job_status *status;
+    const struct evidence *now;  /* NULL while the verdict is unknown */
+    const struct evidence *last; /* of the last complete poll, however old; or NULL */
+};
+
+static void put_label(struct buf *out, const char *name, size_t length, const char *value)
+{
+    buf_printf(out, "%.*s=\"", (int)length, name);
+    buf_put_escaped(out, value, "\"\\", (const char *const[]){"\\\"", "\\\\"});
+    buf_putc(out, '"');
+}
+
+/* Leaves the braces open. */
+static void open_series(const struct sample *sample, const char *suffix)
+{
+    const char *const parts[] = {"landfall_", sample->name, suffix, "{", sample->job_label};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buf_puts(sample->out, parts[i]);
+}
+
+static void labelled(const struct sample *sample, const char *label, const char *text, int64_t value)
+{
+    open_series(sample, "");
+    buf_printf(sample->out, ",%s=\"%s\"} %" PRId64 "\n", label, text, value);
+}
+
+static void number(const struct sample *sample, int64_t value)
+{
+    open_series(sample, "");
+    buf_printf(sample->out, "} %" PRId64 "\n", value);
+}
+
+static void put_seconds(struct buf *out, millis time)
+{
+    buf_printf(out, "%" PRId64 ".%03d\n", time / SECOND, (int)(time % SECOND));
+}
+
+static void seconds(const struct sample *sample, millis time)
+{
+    open_series(sample, "");
+    buf_puts(sample->out, "} ");
+    put_seconds(sample->out, time);
+}
+
+static void job_info(const struct sample *s)
+{
+    open_series(s, "");
+    put_label(s->out, ",bucket", strlen(",bucket"), s->job->location.bucket);
+    put_label(s->out, ",prefix", strlen(",prefix"), s->job->location.prefix);
+    vec_each (label, &s->job->settings->labels) {
+        size_t length = strcspn(*label, "=");
+        buf_putc(s->out, ',');
+        put_label(s->out, *label, length, *label + length + 1);
+    }
+    buf_puts(s->out, "} 1\n");
+}
+
+static void verdict(const struct sample *s)
+{
+    for (enum verdict each = 0; each < VERDICT_COUNT; each++)
+        labelled(s, "verdict", verdicts[each].name, each == s->status->verdict);
+}
+
+static void classes(const struct sample *s, bool lower_bound)
+{
+    for (int class = 0; s->now && s->now->pending.lower_bound == lower_bound && class < CLASS_COUNT;
+         class++)
+        labelled(s, "class", upload_class_names[class], s->now->pending.count[class]);
+}
+
+static void pending_uploads(const struct sample *s)
+{
+    classes(s, false);
+}
+
+static void pending_uploads_at_least(const struct sample *s)
+{
+    classes(s, true);
+}
+
+static void upload_lifetime_seconds(const struct sample *s)
+{
+    if (!s->last || s->last->pending.lower_bound)
+        return;
+    const struct lifetimes *lifetimes = &s->last->lifetimes;
+    for (size_t i = 0; i < LIFETIME_BUCKETS; i++) {
+        open_series(s, "_bucket");
+        buf_printf(s->out, ",le=\"%" PRId64 "\"} %" PRId64 "\n", lifetime_bounds[i] / SECOND,
+                   lifetimes->within[i]);
+    }
+    open_series(s, "_bucket");
+    buf_printf(s->out, ",le=\"+Inf\"} %" PRId64 "\n", lifetimes->count);
+    open_series(s, "_sum");
+    buf_puts(s->out, "} ");
+    put_seconds(s->out, lifetimes->sum);
+    open_series(s, "_count");
+    buf_printf(s->out, "} %" PRId64 "\n", lifetimes->count);
+}
+
+static void s3_requests_total(const struct sample *s)
+{
+    vec_each (tally, &s->job->requests) {
+        open_series(s, "");
+        buf_printf(s->out, ",operation=\"%s\",code=\"", s3_operations[tally->operation].name);
+        if (tally->status)
+            buf_printf(s->out, "%d", tally->status);
+        buf_printf(s->out, "%s\"} %" PRId64 "\n", tally->status ? "" : "error", tally->count);
+    }
+}
+
+static void committer(const struct sample *s)
+{
+    if (s->now)
+        labelled(s, "committer", committer_names[s->now->diagnosis.committer], 1);
+}
+
+static void hazard(const struct sample *s)
+{
+    for (int each = 0; s->now && each < HAZARD_COUNT; each++)
+        labelled(s, "hazard", hazard_names[each], s->now->diagnosis.hazards[each]);
+}
+
+static void reaper_kept_uploads(const struct sample *s)
+{
+    for (int each = 0; s->job->settings->reaper.enabled && s->status->reaper.last_sweep &&
+                       each < KEEP_REASON_COUNT; each++)
+        labelled(s, "reason", keep_reason_names[each], s->status->reaper.kept[each]);
+}
+
+static void precondition_ok(const struct sample *s)
+{
+    vec_each (precondition, &s->job->driver.preconditions)
+        labelled(s, "rule", precondition->rule, precondition->ok);
+}
+
+/* A family of one series a job, which is absent unless its value is known. */
+#define SINGLE(name, form, known, value)                                                           \
+    static void name(const struct sample *s)                                                       \
+    {                                                                                              \
+        if (known)                                                                                 \
+            form(s, value);                                                                        \
+    }
+#define SWEPT (s->job->settings->reaper.enabled && s->status->reaper.last_sweep)
+
+// clang-format off
+SINGLE(objects, number, s->now, s->now->totals.objects)
+SINGLE(object_bytes, number, s->now, s->now->totals.bytes)
+SINGLE(small_objects, number, s->now, s->now->totals.small)
+SINGLE(largest_object_bytes, number, s->now && s->now->totals.objects, s->now->totals.largest)
+SINGLE(objects_landed_total, number, s->last, s->last->changes.landed)
+SINGLE(landed_bytes_total, number, s->last, s->last->changes.landed_bytes)
+SINGLE(objects_removed_total, number, s->last, s->last->changes.removed)
+SINGLE(last_landing_timestamp_seconds, seconds, s->last && s->last->last_landing, s->last->last_landing)
+SINGLE(expect_every_seconds, seconds, s->now && s->now->expect_every, s->now->expect_every)
+SINGLE(oldest_pending_upload_timestamp_seconds, seconds, s->now && s->now->pending.oldest, s->now->pending.oldest)
+SINGLE(overdue_upload_bytes, number, s->now && s->now->pending.overdue_bytes >= 0, s->now->pending.overdue_bytes)
+SINGLE(lost_writes, number, s->now && (s->now->pending.lost_count || !s->now->pending.lower_bound), s->now->pending.lost_count)
+SINGLE(zero_return, number, s->now && s->status->zero_return != TRI_UNKNOWN, s->status->zero_return == TRI_YES)
+SINGLE(last_zero_return_timestamp_seconds, seconds, s->status->last_zero_return, s->status->last_zero_return)
+SINGLE(stale_staging_trees, number, s->now, s->now->diagnosis.stale_trees)
+SINGLE(stale_staging_bytes, number, s->now, s->now->diagnosis.stale_bytes)
+SINGLE(lifecycle_abort_rule, number, s->status->lifecycle.covered != TRI_UNKNOWN, s->status->lifecycle.covered == TRI_YES)
+SINGLE(lifecycle_abort_after_seconds, number, s->status->lifecycle.covered == TRI_YES, s->status->lifecycle.days * (DAY / SECOND))
+SINGLE(poll_success, number, s->status->poll_success != TRI_UNKNOWN, s->status->poll_success == TRI_YES)
+SINGLE(poll_duration_seconds, seconds, s->status->points, s->status->poll_duration)
+SINGLE(last_poll_success_timestamp_seconds, seconds, s->status->last_poll, s->status->last_poll)
+SINGLE(full_scan_timestamp_seconds, seconds, s->last && s->last->looked_since >= SECOND, s->last->looked_since)
+SINGLE(reaper_enabled, number, true, s->job->settings->reaper.enabled)
+SINGLE(reaper_aborted_total, number, true, s->status->reaper.aborted)
+SINGLE(reaper_reclaimed_bytes_total, number, s->job->settings->reaper.enabled, s->status->reaper.bytes)
+SINGLE(reaper_errors_total, number, s->job->settings->reaper.enabled, s->status->reaper.errors)
+SINGLE(reaper_backlog_uploads, number, SWEPT, s->status->reaper.backlog)
+SINGLE(reaper_last_sweep_timestamp_seconds, seconds, SWEPT, s->status->reaper.last_sweep)
+SINGLE(spark_driver_up, number, s->job->driver.up != TRI_UNKNOWN, s->job->driver.up == TRI_YES)
+SINGLE(spark_records_written_total, number, s->job->driver.records_written >= 0, s->job->driver.records_written)
+
+#define FAMILY(name, type, help) {#name, #type, help, name}
+
+static const struct family {
+    const char *name, *type, *help;
+    void (*write)(const struct sample *sample);
+} families[] = {
+    FAMILY(job_info, gauge, "The job's place and its own labels. All series show the last poll, not the moment of the scrape."),
+    FAMILY(verdict, gauge, "1 for the current verdict, 0 for the others."),
+    FAMILY(objects, gauge, "Data objects under the prefix."),
+    FAMILY(object_bytes, gauge, "Size of the data objects."),
+    FAMILY(small_objects, gauge, "Data objects under small_file_size."),
+    FAMILY(largest_object_bytes, gauge, "Size of the largest data object."),
+    FAMILY(objects_landed_total, counter, "Data objects that appeared or were replaced since the first scan."),
+    FAMILY(landed_bytes_total, counter, "Size of the objects that landed."),
+    FAMILY(objects_removed_total, counter, "Data objects that went or were replaced since the first scan."),
+    FAMILY(last_landing_timestamp_seconds, gauge, "The latest landing, at the earliest it can have happened."),
+    FAMILY(expect_every_seconds, gauge, "The silence that makes the job stalled, set or learned."),
+    FAMILY(pending_uploads, gauge, "Pending multipart uploads, by how long their write has been idle."),
+    FAMILY(pending_uploads_at_least, gauge, "Pending uploads seen on a server that cannot list them all."),
+    FAMILY(oldest_pending_upload_timestamp_seconds, gauge, "When the oldest pending upload began."),
+    FAMILY(overdue_upload_bytes, gauge, "Size of the parts that overdue uploads hold."),
+    FAMILY(lost_writes, gauge, "Overdue Spark writes of which no file has landed."),
+    FAMILY(zero_return, gauge, "1 if pending uploads return to the baseline."),
+    FAMILY(last_zero_return_timestamp_seconds, gauge, "When zero_return was last 1."),
+    FAMILY(upload_lifetime_seconds, histogram, "How long the uploads that were seen to finish took."),
+    FAMILY(committer, gauge, "1, for the committer that the newest evidence points to."),
+    FAMILY(hazard, gauge, "1 if the hazard is present."),
+    FAMILY(stale_staging_trees, gauge, "Staging trees that no job has written to for long."),
+    FAMILY(stale_staging_bytes, gauge, "Size of the stale staging trees."),
+    FAMILY(lifecycle_abort_rule, gauge, "1 if a lifecycle rule aborts the prefix's incomplete uploads."),
+    FAMILY(lifecycle_abort_after_seconds, gauge, "The age at which that rule aborts them."),
+    FAMILY(poll_success, gauge, "1 if the last poll was complete and is recent."),
+    FAMILY(poll_duration_seconds, gauge, "How long the last poll took."),
+    FAMILY(last_poll_success_timestamp_seconds, gauge, "When the last complete poll ended."),
+    FAMILY(full_scan_timestamp_seconds, gauge, "Every key range has been listed since this time."),
+    FAMILY(s3_requests_total, counter, "Requests sent to S3, retries included."),
+    FAMILY(reaper_enabled, gauge, "1 if the reaper sweeps this job."),
+    FAMILY(reaper_aborted_total, counter, "Aborts that a later listing confirmed."),
+    FAMILY(reaper_reclaimed_bytes_total, counter, "Size of the parts of those uploads."),
+    FAMILY(reaper_kept_uploads, gauge, "Uploads that the last sweep left, by reason."),
+    FAMILY(reaper_errors_total, counter, "Failed sweeps, part listings and aborts."),
+    FAMILY(reaper_backlog_uploads, gauge, "Uploads old enough to abort that the last sweep left."),
+    FAMILY(reaper_last_sweep_timestamp_seconds, gauge, "When the last complete sweep ended."),
+    FAMILY(spark_driver_up, gauge, "1 if the Spark driver answered."),
+    FAMILY(spark_records_written_total, counter, "Records that Spark says it wrote to the prefix."),
+    FAMILY(precondition_ok, gauge, "1 if the driver's effective configuration passes the audit rule."),
+};
+// clang-format on
+
+void metric_header(struct buf *out, const char *prefix, const char *name, const char *type,
+                   const char *help)
+{
+    buf_printf(out, "# HELP %s%s %s\n# TYPE %s%s %s\n", prefix, name, help, prefix, name, type);
+}
+
+static void put_family(const struct family *family, const struct view *view,
+                       const strings *job_labels, struct buf *out)
+{
+    size_t start = out->length;
+    metric_header(out, "landfall_", family->name, family->type, family->help);
+    size_t header_end = out->length;
+    for (size_t i = 0; i < job_labels->count; i++) {
+        const struct snapshot *job = view->jobs.items[i];
+        family->write(&(struct sample){out, family->name, job_labels->items[i], job, &job->status,
+                                       snapshot_current(job),
+                                       job->findings ? &job->findings->evidence : NULL});
+    }
+    if (out->length == header_end)
+        buf_truncate(out, start);
+}
+
+void report_metrics(struct view *view, struct buf *out)
+{
+    strings job_labels = {0};
+    vec_each (job, &view->jobs) {
+        struct buf label = {0};
+        put_label(&label, "job_name", strlen("job_name"), (*job)->name);
+        vec_push(&job_labels, buf_take(&label));
+    }
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        put_family(&families[i], view, &job_labels, out);
+    strings_free(&job_labels);
+    report_process(view, out);
+}

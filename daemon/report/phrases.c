@@ -1,0 +1,111 @@
+#include "phrases.h"
+
+#include <stdio.h>
+
+enum { LOST_SHOWN = 5, PARTITIONS_SHOWN = 10 };
+
+struct short_text phrase_bytes(int64_t bytes)
+{
+    return bytes < 0 ? (struct short_text){"?"} : format_size(bytes);
+}
+
+struct short_text phrase_age(const struct upload_note *note, millis now)
+{
+    struct short_text age;
+    snprintf(age.text, sizeof age.text, "%s%.40s", note->unbounded ? ">" : "",
+             format_age(max64(now - note->began, 0)).text);
+    return age;
+}
+
+#define SAY(lines, label, ...) vec_push(lines, (struct detail){label, xasprintf(__VA_ARGS__)})
+
+void details_add_lost(details *lines, const struct pending *pending, size_t most)
+{
+    size_t shown = 0;
+    for (; shown < pending->lost.count && shown < most; shown++) {
+        const struct lost_write *lost = &pending->lost.items[shown];
+        struct buf places = {0};
+        size_t named = 0;
+        for (; named < lost->partitions.count && named < PARTITIONS_SHOWN; named++) {
+            const char *partition = lost->partitions.items[named];
+            buf_printf(&places, "%s%s", named ? ", " : "", *partition ? partition : "the table's root");
+        }
+        if (lost->partition_count > (int64_t)named)
+            buf_printf(&places, " and %s more",
+                       format_count(lost->partition_count - (int64_t)named, NULL).text);
+        SAY(lines, "lost write", "%s, begun %s: %s, %s, in %s", lost->uuid,
+            format_time(lost->began).text, format_count(lost->files, "file").text,
+            lost->bytes < 0 ? "size unknown" : format_size(lost->bytes).text, buf_text(&places));
+        buf_free(&places);
+    }
+    if (pending->lost_count > (int64_t)shown)
+        SAY(lines, "lost write", "and %s more; `landfall uploads` names them all",
+            format_count(pending->lost_count - (int64_t)shown, NULL).text);
+}
+
+static void add_counts(details *lines, const struct evidence *now)
+{
+    const struct totals *totals = &now->totals;
+    const int64_t *count = now->pending.count;
+    if (totals->objects)
+        SAY(lines, "objects", "%s (%s), %s small, the largest %s%s%s",
+            format_count(totals->objects, NULL).text, format_size(totals->bytes).text,
+            format_count(totals->small, NULL).text, format_size(totals->largest).text,
+            now->last_landing ? "; last landing " : "",
+            now->last_landing ? format_time(now->last_landing).text : "");
+    bool sized = now->pending.overdue_bytes >= 0 && count[CLASS_DRIFT] + count[CLASS_BASELINE];
+    SAY(lines, "uploads", "%s%s in flight, %s drift, %s baseline%s%s",
+        now->pending.lower_bound ? "at least " : "", format_count(count[CLASS_IN_FLIGHT], NULL).text,
+        format_count(count[CLASS_DRIFT], NULL).text, format_count(count[CLASS_BASELINE], NULL).text,
+        sized ? "; the overdue ones hold " : "",
+        sized ? format_size(now->pending.overdue_bytes).text : "");
+}
+
+static void add_hazards(details *lines, const struct snapshot *job, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->hazards[HAZARD_TEMPORARY_SHARED])
+        SAY(lines, "hazard", "_temporary is in use beside another writer, whose commit will delete "
+                             "it; give concurrent writers the magic committer");
+    if (diagnosis->hazards[HAZARD_STALE_STAGING])
+        SAY(lines, "hazard", "%s with %s, left by dead jobs; delete them when no job runs",
+            format_count(diagnosis->stale_trees, "stale staging tree").text,
+            format_size(diagnosis->stale_bytes).text);
+    if (diagnosis->hazards[HAZARD_UNEXPECTED_COMMITTER])
+        SAY(lines, "hazard", "the %s committer is expected, but the newest files came from %s; run "
+                             "`landfall audit`",
+            committer_names[job->settings->expect_committer],
+            diagnosis->committer ? committer_names[diagnosis->committer] : "plain writes or renames");
+}
+
+static void add_driver(details *lines, const struct driver_state *driver)
+{
+    if (driver->up == TRI_NO)
+        SAY(lines, "spark", "the driver does not answer");
+    if (driver->up == TRI_YES)
+        SAY(lines, "spark", "reports %s written", format_count(driver->records_written, "record").text);
+    vec_each (precondition, &driver->preconditions)
+        if (!precondition->ok)
+            SAY(lines, "spark", "fails the audit rule %s", precondition->rule);
+}
+
+details details_of(const struct snapshot *job)
+{
+    details lines = {0};
+    const struct evidence *now = snapshot_current(job);
+    if (now && job->error)
+        SAY(&lines, "last poll", "failed: %s", job->error);
+    if (now) {
+        add_counts(&lines, now);
+        details_add_lost(&lines, &now->pending, LOST_SHOWN);
+        add_hazards(&lines, job, &now->diagnosis);
+    }
+    add_driver(&lines, &job->driver);
+    return lines;
+}
+
+void details_free(details *lines)
+{
+    vec_each (line, lines)
+        free(line->text);
+    vec_free(lines);
+}

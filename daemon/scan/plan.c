@@ -1,0 +1,188 @@
+#include "landfall/scan/plan.h"
+
+#include "landfall/base/text.h"
+
+#include <ctype.h>
+
+enum {
+    WHOLE_KEYS = 5 * S3_PAGE_KEYS, /* a prefix this small is listed whole */
+    STAGING_EVERY = 4,             /* polls between looks at where committers stage */
+    GUESSES_KEPT = 2,
+};
+/* The rotation runs a little fast, so that few ranges reach their deadline. */
+#define ROTATION_SHARE 0.95
+
+struct choice {
+    const struct table *table;
+    bool *chosen;
+    int64_t budget; /* in keys; a request of its own costs a whole page */
+};
+
+static void choose(struct choice *choice, size_t index)
+{
+    const ranges *all = &choice->table->ranges;
+    bool *flag = choice->chosen + index;
+    if (*flag || choice->budget <= 0)
+        return;
+    bool joins = (index && flag[-1]) || (index + 1 < all->count && flag[1]);
+    choice->budget -= joins ? all->items[index].keys : S3_PAGE_KEYS;
+    *flag = true;
+}
+
+static void choose_key(struct choice *choice, const char *key)
+{
+    choose(choice, table_find(choice->table, key));
+}
+
+/* The range that holds what comes right after all keys that start with the first `length` bytes. */
+static size_t find_after(const struct table *table, const char *start, size_t length)
+{
+    char *beyond = xasprintf("%.*s\xff", (int)length, start);
+    size_t index = table_find(table, beyond);
+    free(beyond);
+    return index;
+}
+
+/* A batch scatters its files over the whole partition, so take it whole if the budget allows. */
+static void choose_directory(struct choice *choice, const char *directory)
+{
+    size_t first = table_find(choice->table, directory);
+    size_t last = find_after(choice->table, directory, strlen(directory));
+    int64_t keys = 0;
+    for (size_t i = first; i <= last && keys <= choice->budget; i++)
+        keys += choice->chosen[i] ? 0 : choice->table->ranges.items[i].keys;
+    for (size_t i = first; i <= last && keys <= choice->budget; i++) {
+        keys -= choice->chosen[i] ? 0 : choice->table->ranges.items[i].keys;
+        choose(choice, i);
+    }
+}
+
+/* Where the partition after `directory` would go, at the level that ends at `slash`. That is not
+ * always right behind it: hour=10 sorts before hour=9. */
+static void choose_successor(struct choice *choice, const char *directory, size_t slash)
+{
+    size_t digits = 0;
+    while (digits < slash && digits < 18 && isdigit((unsigned char)directory[slash - digits - 1]))
+        digits++;
+    if (!digits) {
+        choose(choice, find_after(choice->table, directory, slash + 1));
+        return;
+    }
+    char *next = xasprintf("%.*s%0*lld/", (int)(slash - digits), directory, (int)digits,
+                           strtoll(directory + slash - digits, NULL, 10) + 1);
+    choose(choice, find_after(choice->table, next, strlen(next)));
+    free(next);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct range *left = *(struct range *const *)a, *right = *(struct range *const *)b;
+    int order = ORDER(right->newest.date, left->newest.date);
+    return order ? order : ORDER(right, left);
+}
+
+/* Hot is measured from the table's newest object, so a nightly job stays hot all day. */
+static void choose_hot(struct choice *choice, millis since)
+{
+    const ranges *all = &choice->table->ranges;
+    VEC(const struct range *) hot = {0};
+    int64_t guessed = 0, guesses = 0;
+    vec_each (range, all)
+        if (range->newest.directory && range->newest.date >= since) {
+            vec_push(&hot, range);
+            guessed += range->newest.seen_to_land ? 0 : range->keys;
+        }
+    vec_sort(&hot, newest_first);
+    /* In a table that was loaded in one go, dates do not show where the writer is. */
+    bool dates_tell = guessed <= choice->budget;
+    vec_each (range, &hot) {
+        const char *directory = (*range)->newest.directory;
+        if (choice->budget <= 0)
+            break;
+        if (!dates_tell && !(*range)->newest.seen_to_land && guesses++ >= GUESSES_KEPT)
+            continue;
+        choose(choice, (size_t)(*range - all->items));
+        for (size_t i = strlen(directory); i--;)
+            if (directory[i] == '/')
+                choose_successor(choice, directory, i);
+        choose_directory(choice, directory);
+    }
+    vec_free(&hot);
+}
+
+/* Staging trees and _SUCCESS sort at "." and "_", away from the data. */
+static void choose_staging(struct choice *choice, const struct poll_plan *plan)
+{
+    const ranges *all = &choice->table->ranges;
+    vec_each (range, all)
+        vec_each (run, &range->staging)
+            if (run->class != KEY_SUCCESS &&
+                run->newest >= range->looked - plan->settings->commit_window)
+                choose(choice, (size_t)(range - all->items));
+    if (plan->polls % STAGING_EVERY && !plan->ledger->new_write)
+        return;
+    const char *const places[] = {".spark-staging", "_SUCCESS", "__magic", "_temporary"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        choose_key(choice, places[i]);
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct range *left = *(struct range *const *)a, *right = *(struct range *const *)b;
+    int order = ORDER(left->looked, right->looked);
+    return order ? order : ORDER(left, right);
+}
+
+/* Page by page from the range that has waited longest. */
+static void rotate(struct table *table, bool *chosen, int64_t keys, const struct poll_plan *plan)
+{
+    const ranges *all = &table->ranges;
+    millis interval = plan->settings->full_scan_interval;
+    double share = (double)plan->elapsed / ((double)interval * ROTATION_SHARE);
+    table->rotation_credit += (double)keys * (share < 1 ? share : 1);
+    VEC(const struct range *) queue = {0};
+    vec_each (range, all)
+        vec_push(&queue, range);
+    vec_sort(&queue, oldest_first);
+    vec_each (range, &queue) {
+        bool due = (*range)->looked + interval <= plan->now + plan->elapsed;
+        if (!due && table->rotation_credit <= 0)
+            break;
+        size_t index = (size_t)(*range - all->items);
+        int64_t page = 0;
+        for (; index < all->count && !chosen[index]; index++) {
+            if (page && page + all->items[index].keys > S3_PAGE_KEYS)
+                break;
+            page += all->items[index].keys;
+            chosen[index] = true;
+        }
+        table->rotation_credit -= (double)page;
+    }
+    if (table->rotation_credit > 0 || table->rotation_credit < -S3_PAGE_KEYS)
+        table->rotation_credit = 0;
+    vec_free(&queue);
+}
+
+bool *plan_poll(struct table *table, const struct poll_plan *plan)
+{
+    struct table_summary summary = table_summarize(table, NULL);
+    if (summary.keys <= WHOLE_KEYS || table->serial)
+        return plan_since(table, INT64_MAX);
+    struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX};
+    vec_each (gone, &plan->ledger->gone)
+        choose_key(&choice, (*gone)->listed.key + plan->ledger->prefix_length);
+    choice.budget = plan->settings->max_hot_requests * S3_PAGE_KEYS;
+    choose_hot(&choice, summary.newest - plan->settings->drift_window);
+    choice.budget = STAGING_EVERY * S3_PAGE_KEYS;
+    choose_staging(&choice, plan);
+    rotate(table, choice.chosen, summary.keys, plan);
+    return choice.chosen;
+}
+
+bool *plan_since(const struct table *table, millis since)
+{
+    bool *chosen = xcalloc(table->ranges.count, sizeof *chosen);
+    for (size_t i = 0; i < table->ranges.count; i++)
+        chosen[i] = table->ranges.items[i].looked < since;
+    return chosen;
+}

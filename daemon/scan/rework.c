@@ -1,0 +1,138 @@
+#include "rework.h"
+
+#include "landfall/base/text.h"
+
+void builder_open(struct builder *builder, struct rework *rework)
+{
+    builder->rework = rework;
+    rework->builders++;
+}
+
+static void end_piece(struct builder *builder, const struct rework_context *context,
+                      const char *end)
+{
+    struct range *piece = &builder->piece;
+    size_t count = builder->prints.count;
+    piece->end = xstrdup(end);
+    piece->looked = context->began;
+    if (count) {
+        const char *newest = buf_text(&builder->newest_key);
+        prints_sort(builder->prints.items, count);
+        piece->prints = xreallocarray(NULL, count, sizeof *piece->prints);
+        memcpy(piece->prints, builder->prints.items, count * sizeof *piece->prints);
+        piece->newest.directory = xstrndup(newest, key_directory_length(newest));
+    }
+    vec_push(&builder->rework->pieces, *piece);
+    *piece = (struct range){0};
+    builder->prints.count = 0;
+}
+
+/* The date is part of it because an overwrite with the same bytes keeps the ETag. In seconds, since
+ * servers differ from one reply to the next on the fraction. */
+static uint64_t fingerprint(const struct s3_entry *object)
+{
+    uint64_t version =
+        hash_bytes(object->id, strlen(object->id), (uint64_t)(object->time / SECOND));
+    return hash_bytes(object->key, strlen(object->key), version);
+}
+
+static void set_text(struct buf *buf, const char *text)
+{
+    buf_truncate(buf, 0);
+    buf_puts(buf, text);
+}
+
+static void add_data(struct builder *builder, const struct rework_context *context,
+                     const struct s3_entry *object, millis now)
+{
+    struct rework *rework = builder->rework;
+    const struct range *old = rework->old;
+    struct range *piece = &builder->piece;
+    uint64_t print = fingerprint(object);
+    enum sighting sighting = !old->looked              ? SIGHTING_FIRST_SCAN
+                             : range_holds(old, print) ? SIGHTING_KNOWN
+                                                       : SIGHTING_LANDED;
+    millis date = history_see(context->history, object, sighting, old->looked, now);
+    bool seen_to_land = sighting == SIGHTING_LANDED;
+    rework->kept += sighting == SIGHTING_KNOWN;
+    rework->changes.landed += seen_to_land;
+    rework->changes.landed_bytes += seen_to_land ? object->size : 0;
+    if (sighting == SIGHTING_KNOWN && print == old->newest.print) {
+        date = old->newest.date;
+        seen_to_land = old->newest.seen_to_land;
+    }
+    if (date >= piece->newest.date) {
+        piece->newest.date = date;
+        piece->newest.print = print;
+        piece->newest.seen_to_land = seen_to_land;
+        set_text(&builder->newest_key, object->key + context->prefix_length);
+    }
+    vec_push(&builder->prints, print);
+    totals_add(
+        &piece->totals,
+        (struct totals){1, object->size, object->size < context->small_file_size, object->size});
+}
+
+void builder_add(struct builder *builder, const struct rework_context *context,
+                 const struct s3_entry *object, millis now)
+{
+    const char *key = object->key + context->prefix_length;
+    size_t tree_length = 0;
+    if (builder->piece.keys == context->range_keys)
+        end_piece(builder, context, buf_text(&builder->last_key));
+    if (++builder->piece.keys == context->range_keys)
+        set_text(&builder->last_key, key);
+    enum key_class class = key_classify(key, object->size, &tree_length);
+    if (class == KEY_DATA) {
+        add_data(builder, context, object, now);
+    } else if (class != KEY_OTHER) {
+        millis date = s3_believe(object->time, now);
+        struct staging_run one = {.class = class,
+                                  .bytes = object->size,
+                                  .oldest = date,
+                                  .newest = date,
+                                  .looked = context->began};
+        staging_add(&builder->piece.staging, key, one, tree_length);
+    }
+}
+
+static int by_end(const void *a, const void *b)
+{
+    const char *left = ((const struct range *)a)->end, *right = ((const struct range *)b)->end;
+    return left && right ? strcmp(left, right) : ORDER(!left, !right);
+}
+
+int builder_close(struct builder *builder, const struct rework_context *context, const char *end)
+{
+    struct rework *rework = builder->rework;
+    end_piece(builder, context, end);
+    const struct range *piece = vec_last(&rework->pieces);
+    for (int64_t i = 1; i < piece->totals.objects; i++)
+        if (piece->prints[i] == piece->prints[i - 1])
+            return -1;
+    builder->rework = NULL;
+    if (--rework->builders)
+        return 0;
+    vec_sort(&rework->pieces, by_end);
+    struct changes *changes = &context->history->changes;
+    changes->landed += rework->changes.landed;
+    changes->landed_bytes += rework->changes.landed_bytes;
+    changes->removed += rework->old->totals.objects - rework->kept;
+    return 0;
+}
+
+void builder_free(struct builder *builder)
+{
+    range_free(&builder->piece);
+    vec_free(&builder->prints);
+    buf_free(&builder->last_key);
+    buf_free(&builder->newest_key);
+}
+
+void rework_free(struct rework *rework)
+{
+    vec_each (piece, &rework->pieces)
+        range_free(piece);
+    vec_free(&rework->pieces);
+    free(rework);
+}

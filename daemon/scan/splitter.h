@@ -1,0 +1,41 @@
+/* Guesses where to cut a stretch of keys that nobody has listed yet.
+ *
+ * Directories make the best cuts, since keys are sure to lie behind them, so the splitter asks for
+ * delimiter listings. In a flat or very wide directory it falls back on the ruler. A bad guess
+ * costs a request, never a key. Keys here are relative to the job's prefix. */
+#pragma once
+
+#include "landfall/s3/operations.h"
+#include "ruler.h"
+
+/* What one cursor, and those it was cut from, have walked through. Start it from zeros. */
+struct trail {
+    char *first, *last; /* of its latest page; NULL until it has one of its own */
+    int cuts;           /* by the ruler, since that page */
+    struct level {
+        double run;  /* keys so far in the current directory of this depth */
+        double mean; /* keys in those before it; a guess while none is done */
+        int done;
+    } levels[RULER_DEPTH];
+};
+
+struct splitter;
+
+struct splitter *splitter_new(void);
+void splitter_free(struct splitter *splitter);
+void trail_free(struct trail *trail);
+
+/* Takes in `count` entries that follow `at`, whose keys start `skip` bytes in. */
+void splitter_learn(struct splitter *splitter, struct trail *trail, const char *at,
+                    const struct s3_entry *entries, size_t count, size_t skip);
+
+/* About how many pages lie after `at` and up to `end`; 0 if nothing can be done for now. */
+double splitter_estimate(struct splitter *splitter, const struct trail *trail, const char *at,
+                         const char *end);
+/* Returns a key strictly between the two, and in *upper the trail for what lies beyond it. Or
+ * returns NULL, and may add to `wanted` directories for the caller to list. */
+char *splitter_cut(struct splitter *splitter, struct trail *trail, const char *at, const char *end,
+                   struct trail *upper, strings *wanted);
+/* Answers one of `wanted`; the page is NULL if the listing failed. */
+void splitter_note_directory(struct splitter *splitter, const char *directory,
+                             const struct s3_page *page, size_t skip);

@@ -1,0 +1,121 @@
+#include "landfall/scan/table.h"
+
+void range_free(struct range *range)
+{
+    free(range->end);
+    free(range->prints);
+    free(range->newest.directory);
+    vec_free(&range->staging);
+    *range = (struct range){0};
+}
+
+static int compare_prints(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void prints_sort(uint64_t *prints, size_t count)
+{
+    if (count)
+        qsort(prints, count, sizeof *prints, compare_prints);
+}
+
+bool range_holds(const struct range *range, uint64_t print)
+{
+    return range->totals.objects && bsearch(&print, range->prints, (size_t)range->totals.objects,
+                                            sizeof print, compare_prints);
+}
+
+void table_init(struct table *table)
+{
+    *table = (struct table){0};
+    vec_push(&table->ranges, (struct range){0});
+}
+
+void table_free(struct table *table)
+{
+    vec_each (range, &table->ranges)
+        range_free(range);
+    vec_free(&table->ranges);
+}
+
+size_t table_find(const struct table *table, const char *key)
+{
+    size_t low = 0, high = table->ranges.count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(table->ranges.items[middle].end, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Leaves the fingerprints unsorted. */
+static void absorb(struct range *into, struct range *next)
+{
+    size_t have = (size_t)into->totals.objects, more = (size_t)next->totals.objects;
+    if (more) {
+        into->prints = xreallocarray(into->prints, have + more, sizeof *into->prints);
+        memcpy(into->prints + have, next->prints, more * sizeof *into->prints);
+    }
+    totals_add(&into->totals, next->totals);
+    into->keys += next->keys;
+    into->looked = min64(into->looked, next->looked);
+    replace_string(&into->end, next->end);
+    if (next->newest.date >= into->newest.date) {
+        free(into->newest.directory);
+        into->newest = next->newest;
+        next->newest.directory = NULL;
+    }
+    vec_each (run, &next->staging)
+        vec_push(&into->staging, *run);
+    range_free(next);
+}
+
+void ranges_append(ranges *list, struct range range, int64_t most)
+{
+    struct range *last = list->count ? vec_last(list) : NULL;
+    if (!last || last->keys + range.keys > most) {
+        vec_push(list, range);
+        return;
+    }
+    absorb(last, &range);
+    prints_sort(last->prints, (size_t)last->totals.objects);
+}
+
+void table_make_serial(struct table *table)
+{
+    if (table->serial)
+        return;
+    struct range *all = table->ranges.items;
+    for (size_t i = 1; i < table->ranges.count; i++)
+        absorb(all, all + i);
+    prints_sort(all->prints, (size_t)all->totals.objects);
+    table->ranges.count = 1;
+    table->serial = true;
+}
+
+void table_rewind(struct table *table, millis now)
+{
+    vec_each (range, &table->ranges) {
+        /* When the range was really listed is lost; this makes it due, and dates no landing. */
+        range->looked = range->looked > now ? 1 : range->looked;
+        range->newest.date = min64(range->newest.date, now);
+    }
+}
+
+struct table_summary table_summarize(const struct table *table, staging_runs *staging)
+{
+    struct table_summary summary = {.looked_since = INT64_MAX};
+    vec_each (range, &table->ranges) {
+        totals_add(&summary.totals, range->totals);
+        summary.keys += range->keys;
+        summary.looked_since = min64(summary.looked_since, range->looked);
+        summary.newest = max64(summary.newest, range->newest.date);
+        for (size_t i = 0; staging && i < range->staging.count; i++)
+            vec_push(staging, range->staging.items[i]);
+    }
+    return summary;
+}

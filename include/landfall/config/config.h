@@ -1,0 +1,74 @@
+/* Validated settings. A config never changes once it is loaded, and any thread may hold it. */
+#pragma once
+
+#include "landfall/base/buf.h"
+#include "landfall/base/log.h"
+#include "landfall/s3/location.h"
+#include "landfall/s3/settings.h"
+
+/* Values of expect_every beside a duration. */
+enum { EXPECT_AUTO = -1, EXPECT_NEVER = 0 };
+
+/* COMMITTER_UNKNOWN doubles as expect_committer = "any". */
+enum committer { COMMITTER_UNKNOWN, COMMITTER_MAGIC, COMMITTER_STAGING, COMMITTER_FILE };
+
+struct reaper_settings {
+    bool enabled, dry_run, allow_short_min_age, release_flink;
+    millis min_age, interval;
+    int64_t max_aborts;
+    strings keep;
+};
+
+struct job_settings {
+    char *name, *url;
+    struct location location; /* its prefix may hold wildcards */
+    char *match_name;         /* what the names of a wildcard's matches start with; else NULL */
+    strings labels;           /* name=value */
+    strings exclude;
+    millis poll_interval, commit_window, drift_window, expect_every, full_scan_interval;
+    millis discovery_interval, ignore_uploads_before;
+    int64_t small_file_size, max_objects, max_uploads, max_hot_requests;
+    enum committer expect_committer;
+    char *spark_ui;
+    bool shared_destination;
+    struct s3_settings s3;
+    struct reaper_settings reaper;
+};
+
+struct shard {
+    int64_t index, count;
+};
+
+struct config {
+    char *listen, *tls_cert_file, *tls_key_file, *bearer_token_file;
+    enum log_level log_level;
+    enum log_format log_format;
+    struct shard shard;
+    int64_t max_jobs;
+    VEC(struct job_settings) jobs; /* of all shards */
+    _Atomic int holders;
+};
+
+struct flag_value {
+    const struct option_spec *option;
+    const char *text;
+};
+
+/* What a command line says: a file or URLs, and flags, which override everything in the file. */
+struct config_source {
+    const char *path;
+    VEC(const char *) urls;
+    VEC(struct flag_value) flags;
+};
+
+struct config *config_load(const struct config_source *source, struct error *err);
+struct config *config_hold(struct config *config);
+/* NULL is ignored. */
+void config_release(struct config *config);
+
+bool shard_owns(struct shard shard, const char *job_name);
+/* Splits "host:port" or "[v6]:port". The caller frees the host, which may be empty. */
+int listen_split(const char *listen, char **host, int *port);
+
+/* The effective settings, as a configuration file. */
+void config_print(const struct config *config, struct buf *out);

@@ -1,0 +1,56 @@
+/* Which committer really ran, and what hazards it left, from names, ETags and staging trees. */
+#pragma once
+
+#include "landfall/evidence/ledger.h"
+
+extern const char *const committer_names[];
+
+enum hazard {
+    HAZARD_TEMPORARY_SHARED,
+    HAZARD_STALE_STAGING,
+    HAZARD_UNEXPECTED_COMMITTER,
+    HAZARD_COUNT
+};
+extern const char *const hazard_names[HAZARD_COUNT];
+
+/* A run of keys in one staging tree, and in _temporary of one write; or the _SUCCESS file. */
+struct staging_run {
+    enum key_class class;
+    uint64_t tree, write; /* hashes; write is 0 where no name tells */
+    int64_t bytes;
+    millis oldest, newest;
+    millis looked;
+};
+typedef VEC(struct staging_run) staging_runs;
+
+/* Adds a key of class KEY_SUCCESS or later. */
+void staging_add(staging_runs *runs, const char *key, struct staging_run one, size_t tree_length);
+
+/* The newest signs that data files gave. All zeros is none. */
+struct traces {
+    millis seen[COMMITTER_FILE + 1]; /* COMMITTER_UNKNOWN: a plain PUT or a rename */
+    struct {
+        uint64_t write;
+        millis time;
+    } latest[2]; /* of two different writes */
+};
+
+/* Whether a file of this date could change the traces. */
+static inline bool traces_want(const struct traces *traces, millis modified)
+{
+    return modified >= traces->latest[1].time;
+}
+void traces_note_file(struct traces *traces, const struct spark_name *name, const char *etag,
+                      millis modified);
+
+struct diagnosis {
+    enum committer committer;
+    bool bypassed;  /* an S3A committer wrote _SUCCESS, but the files did not pass through it */
+    millis success; /* the date of _SUCCESS, or 0 */
+    bool hazards[HAZARD_COUNT];
+    int64_t stale_trees, stale_bytes;
+};
+
+/* Sorts the runs. */
+struct diagnosis diagnose(const struct traces *traces, staging_runs *runs,
+                          const struct ledger *ledger, const struct job_settings *settings);

@@ -1,0 +1,97 @@
+/* What is published of a job. A snapshot never changes, and any thread may hold it. */
+#pragma once
+
+#include "landfall/evidence/verdict.h"
+#include "landfall/s3/client.h"
+
+/* The outcome of one complete poll, which snapshots share until the next. */
+struct findings {
+    _Atomic int holders;
+    struct evidence evidence;
+};
+
+struct findings *findings_hold(struct findings *findings);
+void findings_release(struct findings *findings);
+
+enum tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
+
+struct lifecycle {
+    enum tristate covered; /* by an enabled rule that aborts incomplete uploads */
+    int64_t days;
+};
+
+struct precondition {
+    const char *rule;
+    bool ok;
+};
+
+struct driver_state {
+    enum tristate up;
+    int64_t records_written; /* -1 until the driver has answered */
+    VEC(struct precondition) preconditions;
+};
+
+enum keep_reason {
+    KEEP_YOUNG,
+    KEEP_UNDATED,
+    KEEP_ACTIVE,
+    KEEP_PARTS_UNKNOWN,
+    KEEP_FLINK,
+    KEEP_GLOB,
+    KEEP_OVERLAP,
+    KEEP_UNSAFE_KEY,
+    KEEP_LIMIT,
+    KEEP_REASON_COUNT,
+    KEEP_NOT = KEEP_REASON_COUNT
+};
+extern const char *const keep_reason_names[KEEP_REASON_COUNT];
+
+struct reaper_stats {
+    int64_t aborted, bytes, errors;
+    millis last_sweep; /* the rest is of that sweep, and not known while this is 0 */
+    int64_t kept[KEEP_REASON_COUNT], backlog;
+};
+
+enum { RECENT_POLLS = 60 };
+
+struct poll_point {
+    int32_t landed, pending[CLASS_COUNT];
+    bool complete;
+};
+
+/* The part of a snapshot that is plain values. Times are by the local clock. */
+struct job_status {
+    enum verdict verdict;
+    int64_t polls; /* complete ones */
+    enum tristate poll_success, zero_return;
+    millis poll_duration, last_poll;
+    millis last_zero_return; /* by the server's clock */
+    struct lifecycle lifecycle;
+    struct reaper_stats reaper;
+    int points;
+    struct poll_point recent[RECENT_POLLS]; /* oldest first */
+};
+
+struct snapshot {
+    _Atomic int holders;
+    struct config *config;
+    const struct job_settings *settings; /* in config */
+    char *name;
+    struct location location;
+    char *reason, *error;
+    struct job_status status;
+    struct findings *findings; /* NULL before the first complete poll */
+    struct driver_state driver;
+    s3_tallies requests;
+};
+
+/* With one holder, no findings and the verdict unknown. */
+struct snapshot *snapshot_new(struct config *config, const struct job_settings *settings,
+                              const char *name, const struct location *location);
+void snapshot_release(struct snapshot *snapshot);
+
+/* The evidence, unless it is too old to stand for the present. */
+static inline const struct evidence *snapshot_current(const struct snapshot *snapshot)
+{
+    return snapshot->status.verdict == VERDICT_UNKNOWN ? NULL : &snapshot->findings->evidence;
+}

@@ -1,0 +1,36 @@
+/* One pass over chosen ranges of a table, on as many connections as the lane can get.
+ *
+ * A range is replaced, and its changes counted, only once all of it has been listed. So a pass
+ * that fails or stops early leaves a table that is exact, with some ranges older than others. */
+#pragma once
+
+#include "landfall/s3/client.h"
+#include "landfall/scan/table.h"
+
+struct pass;
+
+/* How a step of a poll ended. */
+struct scan_outcome {
+    const char *error;  /* NULL on success; valid during the callback only */
+    int64_t over_limit; /* if it failed for passing a limit: the entries listed until then */
+};
+typedef void scan_done(void *arg, struct scan_outcome outcome);
+
+struct pass_request {
+    struct s3_lane *lane; /* for the pass alone until it ends */
+    struct table *table;
+    struct history *history;
+    const char *prefix;
+    const struct job_settings *settings; /* read by pass_start only */
+    bool *chosen;                        /* one flag a range; the pass frees it */
+    /* No more ranges are begun past this monotonic time, or after a landing later than this. */
+    millis deadline, stop_at_landing;
+    scan_done *done; /* the pass is gone when this runs */
+    void *arg;
+};
+
+/* NULL, and `done` is not called, if no range is chosen. */
+struct pass *pass_start(const struct pass_request *request);
+/* Never calls `done`. NULL is ignored. */
+void pass_cancel(struct pass *pass);
+int64_t pass_keys_listed(const struct pass *pass);

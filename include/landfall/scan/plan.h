@@ -1,0 +1,18 @@
+/* Chooses the ranges that a pass lists. Each function returns one flag a range, to be freed. */
+#pragma once
+
+#include "landfall/scan/table.h"
+
+struct poll_plan {
+    const struct job_settings *settings;
+    const struct ledger *ledger;
+    millis now;
+    millis elapsed; /* since the previous poll, by the server's clock */
+    int64_t polls;
+    millis look_since; /* also take all that has not been listed since */
+};
+
+/* Where uploads have just gone, the hot ranges, and the cold ones whose turn it is. */
+bool *plan_poll(struct table *table, const struct poll_plan *plan);
+/* Every range that has not been listed since then. */
+bool *plan_since(const struct table *table, millis since);

@@ -1,0 +1,55 @@
+/* The range table: a job's whole key space, gaps included, cut into ranges of a few hundred keys.
+ * A range remembers fingerprints, not keys. Keys here are relative to the job's prefix. */
+#pragma once
+
+#include "landfall/evidence/history.h"
+
+/* A quarter of a page, so that a request is filled with whole ranges however they grow. */
+enum { RANGE_KEYS = S3_PAGE_KEYS / 4 };
+
+/* Covers the keys after the previous range's end, up to and including its own. */
+struct range {
+    char *end;        /* NULL in the last range */
+    uint64_t *prints; /* of the data objects, sorted; totals.objects of them */
+    struct totals totals;
+    int64_t keys;  /* hidden ones too */
+    millis looked; /* it has been listed since; 0 if never */
+    struct {
+        millis date;
+        uint64_t print;
+        char *directory;
+        bool seen_to_land;
+    } newest; /* data object */
+    staging_runs staging;
+};
+typedef VEC(struct range) ranges;
+
+struct table {
+    ranges ranges;
+    bool serial;            /* the server's order cannot be trusted: one range, listed whole */
+    double rotation_credit; /* keys that the rotation may list */
+};
+
+void range_free(struct range *range);
+bool range_holds(const struct range *range, uint64_t print);
+void prints_sort(uint64_t *prints, size_t count);
+
+/* One range that has never been listed. */
+void table_init(struct table *table);
+void table_free(struct table *table);
+/* The index of the range that covers the key. */
+size_t table_find(const struct table *table, const char *key);
+/* Appends a range, and takes it over. It joins the one before it if both fit in `most` keys. */
+void ranges_append(ranges *list, struct range range, int64_t most);
+void table_make_serial(struct table *table);
+/* After the server's clock has gone back. */
+void table_rewind(struct table *table, millis now);
+
+struct table_summary {
+    struct totals totals;
+    int64_t keys;
+    millis looked_since, newest;
+};
+
+/* Appends every staging run to `staging`, unless that is NULL. */
+struct table_summary table_summarize(const struct table *table, staging_runs *staging);

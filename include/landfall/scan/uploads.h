@@ -1,0 +1,34 @@
+/* Lists all pending uploads under a prefix, and the parts of one. */
+#pragma once
+
+#include "landfall/scan/pass.h"
+
+/* Embed it. After `done` without an error, `list` is complete; the owner may take it. To cancel,
+ * cancel the lane. Either way, release it with upload_list_free(&query->list). */
+struct upload_query {
+    struct s3_lane *lane; /* a failure cancels it */
+    const char *prefix;
+    int64_t limit;
+    scan_done *done;
+    void *arg;
+    struct upload_list list;
+
+    int64_t received;
+    int confirming;
+};
+
+/* Set the first five fields first. */
+void upload_query_start(struct upload_query *query);
+
+/* Embed it; it owns nothing. */
+struct parts_query {
+    struct parts parts;
+    millis date; /* of the last reply */
+    int64_t last_number;
+    /* The result is that of the last page, and tells whether `parts` is complete. */
+    void (*done)(struct parts_query *query, const struct s3_result *result);
+};
+
+void parts_query_start(struct parts_query *query, struct s3_lane *lane,
+                       const struct listed_upload *upload,
+                       void (*done)(struct parts_query *query, const struct s3_result *result));

@@ -1,0 +1,33 @@
+/* Polls every job on one loop, and posts what it finds on the board. */
+#pragma once
+
+#include "landfall/evidence/board.h"
+#include "landfall/reaper/reaper.h"
+
+struct scheduler;
+
+struct scheduler_options {
+    struct loop *loop;
+    struct board *board;
+    struct reaper *reaper; /* or NULL */
+    bool once;             /* poll each job once, all at the same time, then stop the loop */
+    bool all_uploads;      /* snapshots list every pending upload */
+    bool all_sizes;        /* and the size of each */
+    /* Runs after each poll, complete or not, once its snapshot is posted; or NULL. */
+    callback *polled;
+    void *arg;
+};
+
+struct scheduler *scheduler_new(const struct scheduler_options *options);
+void scheduler_free(struct scheduler *scheduler);
+
+/* Starts on the jobs, or changes over to them. A job keeps its range table and counters if its
+ * name, URL, S3 settings and small_file_size are the same. */
+void scheduler_configure(struct scheduler *scheduler, struct config *config);
+/* Polls each job as soon as it is free, and lists all of its prefix. */
+void scheduler_look_everywhere(struct scheduler *scheduler);
+
+struct progress {
+    int64_t keys, jobs, jobs_polled;
+};
+struct progress scheduler_progress(const struct scheduler *scheduler);
