@@ -158,8 +158,9 @@ def test_the_region_is_learnt_from_one_refusal(landfall, standin, lake, status):
 
     assert landfall.check(lake.url("t/")).job["objects"] == 3000
 
-    assert sum(request.status == status for request in standin.requests()) == 1
-    assert standin.requests()[-1].region == "eu-central-1"
+    refused = [request.operation for request in standin.requests() if request.status == status]
+    assert refused.count("ListMultipartUploads") == 1
+    assert {request.region for request in standin.requests("ListObjectsV2")} == {"eu-central-1"}
 
 
 def test_the_region_is_learnt_from_garage(landfall, garage_lake):

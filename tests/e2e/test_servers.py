@@ -59,7 +59,9 @@ def test_more_than_a_page_of_awkward_keys_is_counted_exactly(landfall, server, b
     job = landfall.check(bucket.url("t/")).job
 
     assert (job["objects"], job["bytes"], job["error"]) == (1050, 3150, None)
-    assert job["verdict"] == healthy(server, "landing")
+    # One look at SeaweedFS cannot date an upload that has no parts.
+    undated = isinstance(server, SeaweedFS)
+    assert job["verdict"] == ("unproven" if undated else healthy(server, "landing"))
     if isinstance(server, MinIO):
         assert 0 < sum(counted(server, job).values()) <= 1050
         bucket.abort(*uploads)  # its one listing would carry them into every later test
@@ -84,7 +86,8 @@ def test_changes_are_counted_exactly(landfall, server, bucket):
     job = daemon.wait_polls(2)
     assert (job["objects"], job["objects_landed"], job["objects_removed"]) == (24, 8, 4)
     assert (job["verdict"], counted(server, job)) == (healthy(server, "landing"), pending())
-    assert daemon.metrics().get("zero_return") == (None if isinstance(server, MinIO) else 1)
+    metrics = daemon.wait_metric("objects", 24)
+    assert metrics.get("zero_return") == (None if isinstance(server, MinIO) else 1)
 
 
 def test_the_incident_is_caught(landfall, server, bucket):

@@ -16,6 +16,11 @@ def rule(selector="<Filter/>", days=7, status="Enabled"):
     )
 
 
+def about(seconds):
+    """A Date header has no fraction."""
+    return pytest.approx(seconds, abs=1)
+
+
 def under(prefix):
     return f"<Filter><Prefix>{prefix}</Prefix></Filter>"
 
@@ -33,9 +38,9 @@ def test_uploads_lists_each_with_age_class_bytes_and_write(landfall, standin, la
     fields = ("age_seconds", "class", "bytes", "write")
     assert report["complete"] is True
     assert {(u["key"], u["upload_id"]): [u[f] for f in fields] for u in report["uploads"]} == {
-        fresh: [MINUTE, "in_flight", 0, None],
-        lost: [HOUR, "drift", 15 << 30, write],
-        old: [DAY, "baseline", 12_000, None],
+        fresh: [about(MINUTE), "in_flight", 0, None],
+        lost: [about(HOUR), "drift", 15 << 30, write],
+        old: [about(DAY), "baseline", 12_000, None],
     }
     table = landfall.run("uploads", lake.url("t/")).stdout.splitlines()
     for key, class_ in (("fresh", "in_flight"), (write, "drift"), ("old é", "baseline")):
@@ -58,16 +63,16 @@ def test_uploads_that_cannot_be_listed_are_not_none(landfall, lake):
 
 def test_overdue_bytes_are_bounded_per_poll_and_cached(landfall, standin, lake):
     lake.put("t/a")
-    lake.begin(*(f"t/{n}" for n in range(600)), age=DAY, parts=2, size=50)
+    lake.begin(*(f"t/{n}" for n in range(2500)), age=DAY, parts=2, size=50)
     lake.begin("t/fresh", size=7)
     daemon = landfall.serve(lake.url("t/"))
 
-    daemon.wait_metric("overdue_upload_bytes", 60_000)
+    daemon.wait_metric("overdue_upload_bytes", 250_000)
     daemon.wait_polls(4)
 
-    polls = "".join(request.operation[4] for request in standin.requests()).split("M")
-    assert max(poll.count("P") for poll in polls) < 600
-    assert standin.counts()["ListParts"] <= 601
+    polls = " ".join(request.operation for request in standin.requests()).split("ListMultipart")
+    assert max(poll.count("ListParts") for poll in polls) < 2500
+    assert standin.counts()["ListParts"] <= 2501
 
 
 def test_without_list_parts_bytes_are_unknown_and_the_verdict_stands(landfall, lake):

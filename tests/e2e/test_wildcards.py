@@ -149,7 +149,7 @@ def test_shards_divide_the_jobs_by_name(landfall, lake):
 def test_more_than_a_page_of_tables_and_a_gzipped_scrape(landfall, lake):
     config = landfall.config([tables(lake, 1050)], defaults={"poll_interval": "1h"})
     daemon = landfall.serve(config=config)
-    wait_all_polled(daemon, 1050)
+    daemon.wait_for(lambda: daemon.metrics().sum("objects") == 1050, "every table to be counted")
 
     plain, packed = daemon.get("/metrics"), daemon.get("/metrics", Accept_Encoding="gzip")
 
