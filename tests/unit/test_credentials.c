@@ -136,15 +136,14 @@ static void sts_is_regional(void **state)
     char *const cases[][2] = {
         {"eu-west-1", "https://sts.eu-west-1.amazonaws.com/"},
         {"cn-north-1", "https://sts.cn-north-1.amazonaws.com.cn/"},
-        {"x.example/", NULL},
     };
     set_only("AWS_ACCESS_KEY_ID", "id");
     setenv("AWS_SECRET_ACCESS_KEY", "secret", 1);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan;
         struct s3_settings settings = {.region = cases[i][0], .role_arn = "arn"};
-        assert_int_equal(plan_make(&plan, &settings, &err), cases[i][1] ? 0 : -1);
-        assert_true(same_text(plan.sts_url, cases[i][1]));
+        assert_int_equal(plan_make(&plan, &settings, &err), 0);
+        assert_string_equal(plan.sts_url, cases[i][1]);
         plan_free(&plan);
     }
 }

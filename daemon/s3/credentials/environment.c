@@ -125,9 +125,15 @@ int environment_load(struct environment *env, const char *profile, struct error 
     if (!profile)
         profile = environment_variable(env, "AWS_DEFAULT_PROFILE");
     env->profile = profile ? profile : "default";
-    if (same_text(env->profile, "default"))
-        return 0;
-    return environment_require_profile(env, env->profile, err);
+    if (!same_text(env->profile, "default") &&
+        environment_require_profile(env, env->profile, err) < 0)
+        return -1;
+    /* Passing over it would send a private server's requests to AWS. */
+    const char *services = environment_setting(env, env->profile, "services");
+    if (services && !section(env, "services", services))
+        return fail(err, "profile \"%s\" names services, but %s has no [services %s]", env->profile,
+                    env->paths[FILE_CONFIG], services);
+    return 0;
 }
 
 void environment_free(struct environment *env)

@@ -12,7 +12,7 @@ struct environment {
 };
 
 /* Reads the files, and parses them unless they are as at the last load. `profile` may be NULL.
- * Fails if a file is broken, or if a profile is named and is not there. */
+ * Fails if a file is broken, or if a section is named and is not there. */
 int environment_load(struct environment *env, const char *profile, struct error *err);
 void environment_free(struct environment *env);
 

@@ -40,15 +40,7 @@ struct identity *identity_new(struct loop *loop, const struct s3_settings *setti
     identity->loop = loop;
     identity->settled = settled;
     identity->arg = arg;
-    identity->settings = (struct s3_settings){
-        .region = xstrdup(settings->region),
-        .ca_file = xstrdup(settings->ca_file),
-        .profile = xstrdup(settings->profile),
-        .role_arn = xstrdup(settings->role_arn),
-        .external_id = xstrdup(settings->external_id),
-        .anonymous = settings->anonymous,
-        .request_timeout = settings->request_timeout,
-    };
+    identity->settings = s3_settings_copy(settings);
     return identity;
 }
 
@@ -59,11 +51,7 @@ void identity_free(struct identity *identity)
     chain_cancel(identity->chain);
     timer_cancel(identity->loop, &identity->refresh);
     grant_free(&identity->grant);
-    free(identity->settings.region);
-    free(identity->settings.ca_file);
-    free(identity->settings.profile);
-    free(identity->settings.role_arn);
-    free(identity->settings.external_id);
+    s3_settings_free(&identity->settings);
     free(identity);
 }
 

@@ -34,6 +34,8 @@ int grant_set(struct grant *grant, const char *access_key, const char *secret_ke
             return fail(err, "the %s is missing", names[i]);
         if (!fits_header(value))
             return fail(err, "the %s holds a line break or another control character", names[i]);
+        if (strstr(value, "\u00a0"))
+            return fail(err, "the %s holds a no-break space, as pasted text may", names[i]);
         if (strlen(value) > KEY_BYTES_MAX)
             return fail(err, "the %s is longer than %d bytes", names[i], KEY_BYTES_MAX);
     }

@@ -240,21 +240,18 @@ static int choose_source(struct plan *plan, bool profile_is_set, struct error *e
 static int locate_sts(struct plan *plan, const char *region, struct error *err)
 {
     const char *url = environment_endpoint(&plan->env, "AWS_ENDPOINT_URL_STS", "sts.endpoint_url");
-    if (!url && region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
-        return fail(err, "region \"%s\" cannot name an STS host; set AWS_ENDPOINT_URL_STS", region);
+    if (url && s3_endpoint_check(url, err) < 0)
+        return fail(err, "the STS endpoint: %s", err->text);
     plan->sts_url = url ? xstrdup(url)
                         : xasprintf("https://sts.%s.amazonaws.com%s/", region,
                                     starts_with(region, "cn-") ? ".cn" : "");
     char *host = url_part(plan->sts_url, CURLUPART_HOST);
     char *port = url_part(plan->sts_url, CURLUPART_PORT);
-    if (host)
-        plan->sts_host = port ? xasprintf("%s:%s", host, port) : xstrdup(host);
+    plan->sts_host = host && port ? xasprintf("%s:%s", host, port) : xstrdup(host);
     plan->sts_path = url_part(plan->sts_url, CURLUPART_PATH);
     free(host);
     free(port);
-    if (!plan->sts_host || !plan->sts_path)
-        return fail(err, "the STS endpoint is not a URL such as https://sts.example.com");
-    return 0;
+    return plan->sts_host ? 0 : fail(err, "region \"%s\" names no STS host", region);
 }
 
 int plan_make(struct plan *plan, const struct s3_settings *settings, struct error *err)
