@@ -1,0 +1,92 @@
+"""The shipped Prometheus and Alertmanager files, from rule cases to a page."""
+
+import json
+import re
+import subprocess
+
+import yaml
+
+from support.landfall import ROOT
+from support.s3 import spark_files
+from support.servers.alertmanager import Alertmanager
+from support.tools import system_tool
+from support.wait import wait_for
+from support.web import WebServer
+
+CONF = ROOT / "conf/prometheus"
+CASES = sorted(CONF.glob("tests/*.yml"))
+
+
+def promtool(*args):
+    command = [system_tool("promtool", "prometheus"), *args]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_example_is_valid_and_the_rule_cases_pass():
+    promtool("check", "config", CONF / "prometheus.yml")
+    promtool("test", "rules", *CASES)
+
+
+def test_every_alert_has_a_case_and_a_runbook_section():
+    (group,) = yaml.safe_load((CONF / "landfall.rules.yml").read_text())["groups"]
+    alerts = {rule["alert"]: rule for rule in group["rules"] if "alert" in rule}
+    cases = "".join(path.read_text() for path in CASES)
+    assert set(re.findall(r'alertname="(\w+)"', cases)) == set(alerts)
+    runbook = (ROOT / "docs/alerts.md").read_text()
+    assert set(re.findall(r"^### (Landfall\w+)$", runbook, re.MULTILINE)) == set(alerts)
+    for name, rule in alerts.items():
+        assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
+
+
+def test_the_incident_pages_until_data_lands(landfall, garage_lake, prometheus, cleanup, tmp_path):
+    lake = garage_lake
+    phone = cleanup.enter_context(WebServer())
+    routing = (CONF / "alertmanager.yml").read_text()
+    routing = yaml.safe_load(routing.replace("http://127.0.0.1:5001", phone.endpoint))
+    routing["route"].update(group_wait="100ms", group_interval="200ms")
+    manager = cleanup.enter_context(Alertmanager(tmp_path / "alertmanager", routing))
+
+    def pages():
+        return [json.loads(call.body) for call in phone.calls if call.path == "/page"]
+
+    lake.put("events/first.orc", "quiet/first.orc")
+    jobs = [
+        {"name": "events", "url": lake.url("events"), "labels": {"team": "ingest"}},
+        {"name": "quiet", "url": lake.url("quiet")},
+    ]
+    config = landfall.config(jobs, defaults={"commit_window": "1s"})
+    daemon = landfall.serve(config=config)
+    example = (CONF / "prometheus.yml").read_text().replace("127.0.0.1:10340", daemon.address)
+    settings = yaml.safe_load(example.replace("127.0.0.1:9093", f"127.0.0.1:{manager.port}"))
+    settings["global"] = {"scrape_interval": "500ms", "evaluation_interval": "200ms"}
+    settings["rule_files"] = [CONF / name for name in settings["rule_files"]]
+    server = prometheus(**settings)
+    server.wait_query('count(landfall:verdict{verdict="landing"}) == 2')
+    wait_for(lambda: server.api("alertmanagers")["activeAlertmanagers"], "Alertmanager")
+    assert not phone.calls
+
+    uploads = lake.begin(*spark_files("events/hour=9/", 65))
+    (alert,) = wait_for(pages, "a page")[0]["alerts"]
+    wanted = {"alertname": "LandfallSilentNoWrite", "job_name": "events", "team": "ingest"}
+    assert wanted.items() <= alert["labels"].items()
+    assert alert["annotations"]["summary"] == "events is writing, but nothing lands"
+
+    # The daemon dies, as a sidecar would, and its successor at first cannot reach S3.
+    daemon.stop()
+    server.wait_query("absent(landfall:verdict)")
+    blind = landfall.serve(
+        config=config, listen=daemon.address, endpoint=landfall.refusing_endpoint
+    )
+    server.wait_query('count(landfall:verdict{verdict="unknown"}) == 2')
+    (still,) = [found for found in server.api("alerts")["alerts"] if found["state"] == "firing"]
+    assert still["labels"] == alert["labels"]
+    blind.stop()
+    assert [page["status"] for page in pages()] == ["firing"]
+
+    lake.complete(*uploads)
+    landfall.serve(config=config, listen=daemon.address)
+    wait_for(lambda: pages()[-1]["status"] == "resolved", "the page to resolve")
+    assert [call.path for call in phone.calls] == ["/page", "/page"]
+    rules = server.api("rules")["groups"][0]["rules"]
+    assert {rule["health"] for rule in rules} == {"ok"}

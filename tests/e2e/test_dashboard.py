@@ -1,0 +1,81 @@
+"""Every query of the Grafana dashboard returns data from a real Prometheus that scrapes Landfall."""
+
+import itertools
+import json
+import re
+
+from support.landfall import ROOT
+from support.s3 import DAY, HOUR, spark_files
+from support.wait import wait_for
+from support.web import WebServer
+
+DASHBOARD = json.loads((ROOT / "conf/grafana/landfall.json").read_text())
+TARGETS = [(panel, target) for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
+(JOB_VARIABLE,) = [found for found in DASHBOARD["templating"]["list"] if found["type"] == "query"]
+
+
+class Driver(WebServer):
+    """A Spark driver that has run nothing, and whose committer has no valid name."""
+
+    def answer(self, call):
+        attempt = {"appSparkVersion": "4.2.1", "startTimeEpoch": 1, "completed": False}
+        replies = {
+            "applications": [{"id": "app", "name": "events", "attempts": [attempt]}],
+            "environment": {
+                "sparkProperties": [["spark.hadoop.fs.s3a.committer.name", "magik"]],
+                "hadoopProperties": [],
+                "classpathEntries": [],
+            },
+            "sql": [],
+        }
+        return 200, json.dumps(replies[call.path.partition("?")[0].rpartition("/")[2]])
+
+
+def expand(expression):
+    """As Grafana would, with all jobs chosen."""
+    expression = expression.replace("$job_name", JOB_VARIABLE["allValue"])
+    return expression.replace("$__rate_interval", "1m")
+
+
+def test_every_query_returns_data_with_the_labels_of_its_legend(
+    landfall, lake, prometheus, cleanup
+):
+    lake.put(*spark_files("events/", 2), age=HOUR)
+    lake.put("events/_temporary/0/_temporary/attempt_1/part-00000.orc", age=10 * DAY)
+    lake.begin(*spark_files("events/", 2), age=9 * DAY)
+    lake.begin(*spark_files("events/", 2), age=2 * HOUR)
+    committing = lake.begin(*spark_files("events/", 2))
+    job = {
+        "name": "events",
+        "url": lake.url("events"),
+        "expect_every": "1d",
+        "expect_committer": "staging",
+        "spark_ui": cleanup.enter_context(Driver()).endpoint,
+        "reaper": {"enabled": True, "interval": "500ms"},
+    }
+    daemon = landfall.serve(config=landfall.config([job]))
+    daemon.wait_polls(1)
+    server = prometheus(daemon.address)
+    server.wait_query("landfall_upload_lifetime_seconds_count == 0")
+    lake.complete(*committing)
+
+    def has_data(target):
+        legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
+        samples = server.query(expand(target["expr"]))
+        return samples and all(legend <= set(s.labels) and s.value >= 0 for s in samples)
+
+    for panel, target in TARGETS:
+        wait_for(lambda t=target: has_data(t), f"data in {panel['title']}: {target['expr']}")
+    metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", JOB_VARIABLE["query"]).groups()
+    assert server.api(f"label/{label}/values", **{"match[]": metric}) == ["events"]
+
+
+def test_panels_fit_the_grid_and_follow_the_chosen_data_source():
+    cells = []
+    for panel in DASHBOARD["panels"]:
+        x, y, w, h = (panel["gridPos"][key] for key in "xywh")
+        assert x + w <= 24
+        cells += itertools.product(range(x, x + w), range(y, y + h))
+    assert len(cells) == len(set(cells))
+    assert len({panel["id"] for panel in DASHBOARD["panels"]}) == len(DASHBOARD["panels"])
+    assert {panel["datasource"]["uid"] for panel, _ in TARGETS} == {"${datasource}"}
