@@ -1,0 +1,24 @@
+# podman build -t landfall:0.1.0 .    or    docker build -f Containerfile -t landfall:0.1.0 .
+FROM debian:bookworm-slim AS build
+RUN apt-get update && apt-get install -y --no-install-recommends \
+    gcc libc6-dev cmake ninja-build pkg-config dpkg-dev file \
+    libcurl4-openssl-dev libssl-dev libmicrohttpd-dev libxml2-dev libconfig-dev libjansson-dev \
+    libyaml-dev zlib1g-dev uthash-dev libinih-dev libxxhash-dev
+COPY CMakeLists.txt README.md /src/
+COPY cmake /src/cmake
+COPY conf /src/conf
+COPY daemon /src/daemon
+COPY docs /src/docs
+COPY include /src/include
+COPY systemd /src/systemd
+RUN cmake -S /src -B /build -G Ninja -DBUILD_TESTING=OFF && cmake --build /build --target package \
+    && mv /build/landfall_*.deb /landfall.deb
+
+FROM debian:bookworm-slim
+COPY --from=build /landfall.deb /tmp/
+RUN apt-get update && apt-get install -y --no-install-recommends /tmp/landfall.deb \
+    && rm -r /tmp/landfall.deb /var/lib/apt/lists/*
+USER 65532:65532
+EXPOSE 10340
+ENTRYPOINT ["landfall"]
+CMD ["serve", "--config", "/etc/landfall/landfall.conf", "--listen", ":10340"]

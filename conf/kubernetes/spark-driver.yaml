@@ -1,0 +1,61 @@
+# A pod template for a Spark driver: an audit that refuses to start a job whose write path is broken,
+# and Landfall as a native sidecar, which ends with the driver. Needs Kubernetes 1.29.
+#
+#   spark-submit --deploy-mode cluster --conf spark.kubernetes.driver.podTemplateFile=spark-driver.yaml ...
+apiVersion: v1
+kind: Pod
+metadata:
+  labels: {landfall-sidecar: "true"}
+spec:
+  initContainers:
+    - name: landfall-audit
+      image: landfall:0.1.0 # build the Containerfile, and name your registry here
+      args:
+        - audit
+        - /opt/spark/conf/spark.properties
+        - --allow-warnings
+        # It cannot see into the driver's image, so say what is there.
+        - --spark-version=4.2.1
+        - --hadoop-cloud=yes
+        - --hadoop-aws=yes
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources:
+        requests: {cpu: 10m, memory: 32Mi}
+        limits: {memory: 128Mi}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
+      volumeMounts:
+        # spark-submit adds this volume. It holds the properties that the job was submitted with.
+        - {name: spark-conf-volume-driver, mountPath: /opt/spark/conf, readOnly: true}
+
+    # It has no probes, since a sidecar's would hold back the driver. It shares the pod's role.
+    - name: landfall
+      image: landfall:0.1.0
+      restartPolicy: Always
+      args:
+        - serve
+        - s3://lake/warehouse/events/
+        - --name=events
+        - --spark-ui=http://127.0.0.1:4040
+        - --listen=:10340
+        - --log-format=json
+      ports:
+        - {name: landfall, containerPort: 10340}
+      resources:
+        requests: {cpu: 10m, memory: 64Mi}
+        limits: {memory: 256Mi}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
+  containers:
+    # spark-submit fills this in.
+    - name: spark-kubernetes-driver
