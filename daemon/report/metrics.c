@@ -18,7 +18,7 @@ struct sample {
 static void put_label(struct buf *out, const char *name, size_t length, const char *value)
 {
     buf_printf(out, "%.*s=\"", (int)length, name);
-    buf_put_escaped(out, value, "\"\\", (const char *const[]){"\\\"", "\\\\"});
+    buf_put_escaped(out, value, "\"\\\n\t", (const char *const[]){"\\\"", "\\\\", "\\n", "\t"});
     buf_putc(out, '"');
 }
 

@@ -36,7 +36,9 @@ static bool take_page(struct upload_query *query, const struct s3_result *result
         return false;
     }
     if (!query->list.asked) {
-        query->list.asked = result->asked;
+        /* Unless the reply was slow, its Date is the nearer bound. */
+ bool quick = result->date - result->asked < SECOND;
+ query->list.asked = quick ? max64(result->asked, result->date) : result->asked;
         query->list.date = result->date;
     }
     vec_each (entry, &result->page->entries) {
