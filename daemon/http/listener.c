@@ -20,7 +20,8 @@ char *listener_token(const struct listener *listener, struct error *err)
     const char *token = text_trim(text.data);
     char *copy = *token && !strpbrk(token, "\r\n") ? xstrdup(token) : NULL;
     if (!copy)
-        error_set(err, "bearer_token_file: %s: expected one line with a token", listener->token_file);
+        error_set(err, "bearer_token_file: %s: expected one line with a token",
+                  listener->token_file);
     buf_free(&text);
     return copy;
 }
@@ -72,14 +73,19 @@ void listener_free(struct listener *listener)
 bool listener_same(const struct listener *a, const struct listener *b)
 {
     return !strcmp(a->address, b->address) && same_text(a->token_file, b->token_file) &&
-           same_text(a->certificate.data, b->certificate.data) && same_text(a->key.data, b->key.data);
+           same_text(a->certificate.data, b->certificate.data) &&
+           same_text(a->key.data, b->key.data);
 }
 
 static int bind_to(const struct addrinfo *address)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
-    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-                   bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0))
+    int off = 0;
+    if (fd >= 0 && address->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    if (fd < 0 ||
+        (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+         bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0))
         return fd;
     close(fd);
     return -1;
@@ -91,11 +97,18 @@ static int open_socket(const char *address, struct error *err)
     int port;
     listen_split(address, &host, &port);
     struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM}, *found;
-    int status = getaddrinfo(*host ? host : NULL, strrchr(address, ':') + 1, &hints, &found);
+    bool everywhere = !*host;
+    int status = getaddrinfo(everywhere ? NULL : host, strrchr(address, ':') + 1, &hints, &found);
     free(host);
     if (status != 0)
         return fail(err, "cannot listen on %s: %s", address, gai_strerror(status));
-    int fd = bind_to(found);
+    /* Without a host, an IPv6 socket serves both families, where the kernel has IPv6. */
+    int fd = -1;
+    for (const struct addrinfo *each = found; everywhere && each; each = each->ai_next)
+        if (fd < 0 && each->ai_family == AF_INET6)
+            fd = bind_to(each);
+    if (fd < 0)
+        fd = bind_to(found);
     if (fd < 0)
         error_set(err, "cannot listen on %s: %m; choose another address with `listen`", address);
     freeaddrinfo(found);
@@ -111,7 +124,8 @@ static void log_address(const struct listener *listener)
         getnameinfo((struct sockaddr *)&address, length, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
     char *text = xasprintf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
-    log_event(LEVEL_INFO, "listening", "address", text, "scheme", listener->key.data ? "https" : "http");
+    log_event(LEVEL_INFO, "listening", "address", text, "scheme",
+              listener->key.data ? "https" : "http");
     free(text);
 }
 
@@ -119,8 +133,8 @@ int listener_start(struct listener *listener, const struct listener *previous, s
 {
     bool shared = previous && !strcmp(previous->address, listener->address);
     bool tls = listener->key.data != NULL;
-    listener->socket = shared ? fcntl(previous->socket, F_DUPFD_CLOEXEC, 0)
-                              : open_socket(listener->address, err);
+    listener->socket =
+        shared ? fcntl(previous->socket, F_DUPFD_CLOEXEC, 0) : open_socket(listener->address, err);
     if (listener->socket < 0)
         return shared ? fail(err, "cannot share the listening socket: %m") : -1;
     struct MHD_OptionItem tls_options[] = {

@@ -73,6 +73,7 @@ static void on_rules(void *arg, const struct s3_result *result)
     }
     millis retry = RULES_RETRY_POLLS * (*feed->options.settings)->poll_interval;
     feed->rules_due = clock_mono() + (result->failure == S3_FAILED ? retry : RULES_INTERVAL);
+    feed->options.rules_read(feed->options.arg);
     if (feed->held)
         deliver(feed, (struct scan_outcome){0});
 }

@@ -22,6 +22,8 @@ struct feed_options {
     size_t prefix_length;
     bool shared; /* keep each listing for other readers */
     bool once;   /* a listing never gets old, and waits for the lifecycle rules */
+    callback *rules_read;
+    void *arg;
 };
 
 struct feed *feed_new(struct s3_clients *clients, const struct feed_options *options);

@@ -138,6 +138,8 @@ static void on_driver(void *arg, const struct spark_report *report)
     claims_take_report(&job->claims, report, s3_lane_now(job->lane));
     if (job->source->scheduler->options.once)
         inspect(job);
+    else
+        job_publish(job);
 }
 
 /* A daemon does not wait for the driver: its answer counts from the next verdict on. */
@@ -154,6 +156,11 @@ static void ask_driver(struct job *job)
         inspect(job);
 }
 
+static void publish(void *job)
+{
+    job_publish(job);
+}
+
 static void read_uploads(struct job *job)
 {
     struct source *source = job->source;
@@ -164,7 +171,9 @@ static void read_uploads(struct job *job)
                      &(struct feed_options){.settings = &source->settings,
                                             .prefix = job->location.prefix,
                                             .prefix_length = strlen(job->location.prefix),
-                                            .once = source->scheduler->options.once});
+                                            .once = source->scheduler->options.once,
+                                            .rules_read = publish,
+                                            .arg = job});
     }
     feed_read(job_feed(job), &job->reader);
 }

@@ -140,6 +140,13 @@ static void on_uploads(void *arg, const struct upload_list *list, struct scan_ou
         on_matches(source, outcome);
 }
 
+static void publish_jobs(void *arg)
+{
+    struct source *source = arg;
+    vec_each (job, &source->jobs)
+        job_publish(*job);
+}
+
 struct source *source_new(struct scheduler *scheduler, const struct job_settings *settings,
                           size_t rank, size_t count)
 {
@@ -155,6 +162,8 @@ struct source *source_new(struct scheduler *scheduler, const struct job_settings
                                           .prefix_length = wildcard_parent_length(prefix),
                                           .shared = settings->match_name != NULL,
                                           .once = scheduler->options.once,
+                                          .rules_read = publish_jobs,
+                                          .arg = source,
                                       });
     if (!settings->match_name) {
         vec_push(&source->jobs, job_new(source, source->name, prefix));
@@ -192,8 +201,8 @@ void source_reconfigure(struct source *source, const struct job_settings *settin
             claims_free(&(*job)->claims);
         poll_reschedule(*job);
         job_watch_expiry(*job);
-        job_publish(*job);
     }
+    publish_jobs(source);
 }
 
 void source_free(struct source *source)
