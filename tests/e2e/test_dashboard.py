@@ -1,4 +1,4 @@
-"""Every query of the Grafana dashboard returns data from a real Prometheus that scrapes Landfall."""
+"""Every query of the Grafana dashboard returns data from a real Prometheus."""
 
 import itertools
 import json
