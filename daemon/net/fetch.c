@@ -2,6 +2,7 @@
 
 #include "internal.h"
 #include "landfall/base/text.h"
+#include "landfall/base/units.h"
 
 #include <ctype.h>
 #include <sys/epoll.h>
@@ -16,6 +17,7 @@ struct fetch {
     strings reply_headers;
     struct buf body;
     size_t received, header_bytes;
+    bool enough;
     struct fetch_request request; /* only its limit and callbacks stay valid */
     char error[CURL_ERROR_SIZE];
 };
@@ -44,13 +46,15 @@ static void finish(struct fetch *fetch, CURLcode code)
     struct fetch_reply reply = {.body = &fetch->body, .fetch = fetch};
     struct error too_large;
     curl_easy_getinfo(fetch->easy, CURLINFO_RESPONSE_CODE, &reply.status);
-    if (code != CURLE_OK)
+    if (code != CURLE_OK && !fetch->enough)
         reply.error = *fetch->error ? fetch->error : curl_easy_strerror(code);
     if (fetch->received > fetch->request.body_limit) {
-        error_set(&too_large, "the reply is larger than the limit of %zu bytes",
-                  fetch->request.body_limit);
+        error_set(&too_large, "the reply is larger than the limit of %s",
+                  format_size((int64_t)fetch->request.body_limit).text);
         reply.error = too_large.text;
     }
+    if (fetch->header_bytes > HEADER_BYTES_MAX)
+        reply.error = "the reply's headers are larger than the limit of 64 KiB";
     reply.permanent = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
                       code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
     detach(fetch);
@@ -128,9 +132,10 @@ static size_t take_body(char *bytes, size_t size, size_t length, void *arg)
     if (fetch->received > fetch->request.body_limit)
         return 0;
     if (fetch->request.receive)
-        return fetch->request.receive(fetch->request.arg, bytes, length) ? length : 0;
-    buf_add(&fetch->body, bytes, length);
-    return length;
+        fetch->enough = !fetch->request.receive(fetch->request.arg, bytes, length);
+    else
+        buf_add(&fetch->body, bytes, length);
+    return fetch->enough ? 0 : length;
 }
 
 static size_t take_header(char *bytes, size_t size, size_t length, void *arg)

@@ -7,8 +7,10 @@ static bool in_host_name(const struct s3_settings *settings, const char *bucket)
 {
     if (settings->addressing != ADDRESSING_AUTO)
         return settings->addressing == ADDRESSING_VIRTUAL;
-    /* A dot would not match AWS's wildcard certificate. */
-    return !settings->endpoint && !bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-")];
+    /* It must be one DNS label: a dot would not match AWS's wildcard certificate. */
+    size_t length = strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return !settings->endpoint && !bucket[length] && length >= 3 && length <= 63 &&
+           !ends_with(bucket, "-");
 }
 
 struct address address_of(const struct s3_settings *settings, const char *region,
@@ -29,8 +31,7 @@ struct address address_of(const struct s3_settings *settings, const char *region
             buf_truncate(&address.host, address.host.length - strlen(usual_port));
         buf_add(&address.path, base, strlen(base) - ends_with(base, "/"));
     } else {
-        buf_printf(&address.host, "s3.%s.amazonaws.com%s", region,
-                   starts_with(region, "cn-") ? ".cn" : "");
+        buf_printf(&address.host, "s3.%s.%s", region, s3_region_domain(region));
     }
     if (!virtual)
         buf_printf(&address.path, "/%s", bucket);

@@ -5,14 +5,19 @@
 #include "landfall/base/log.h"
 #include "landfall/base/text.h"
 
+/* A page of the longest keys, all percent-encoded, takes a quarter of this. */
+#define REPLY_BYTES_MAX ((size_t)16 << 20)
 /* MinIO sends all its uploads in one page, at about 500 bytes each. */
-#define REPLY_BYTES_MAX ((size_t)64 << 20)
+#define UPLOADS_REPLY_BYTES_MAX ((size_t)64 << 20)
 #define BACKOFF_FIRST (SECOND / 10)
 #define BACKOFF_MAX (5 * SECOND)
 #define SKEW_SUSPECTED (4 * MINUTE)
 enum {
-    CORRECTIONS_MAX = 3,     /* of region or clock, which do not count as attempts */
-    EMPTY_PAGES_MAX = 10000, /* in a row; AWS sends them while it skips delete markers */
+    CORRECTIONS_MAX = 3, /* of region, clock or encoding, which do not count as attempts */
+    /* AWS sends empty pages while it skips delete markers. But a listing of endless thin pages
+     * would not reach any limit on entries for weeks. */
+    THIN_PAGE = 10,
+    SHORTFALL_MAX = 10000 * THIN_PAGE,
 };
 
 void s3_send(struct s3_lane *lane, const struct s3_request *request, s3_handler *handler, void *arg)
@@ -49,7 +54,8 @@ void s3_continue(const struct s3_result *result)
     if (request.ordered && page->entries.count)
         request.after = vec_last(&page->entries)->key;
     struct paging paging = call->paging;
-    paging.empty_run = page->entries.count || page->directories.count ? 0 : paging.empty_run + 1;
+    int64_t count = (int64_t)(page->entries.count + page->directories.count);
+    paging.shortfall = max64(paging.shortfall + THIN_PAGE - count, 0);
     if ((paging.pages & (paging.pages + 1)) == 0)
         paging.landmark = page_signature(page);
     paging.pages++;
@@ -60,6 +66,7 @@ void call_forget_attempt(struct s3_call *call)
 {
     s3_reply_free(call->reply);
     call->reply = NULL;
+    call->has_body = false;
     replace_string(&call->region, NULL);
     replace_string(&call->token, NULL);
     replace_string(&call->host, NULL);
@@ -77,8 +84,9 @@ static bool receive(void *arg, const char *bytes, size_t length)
 {
     /* The reader keeps its error for s3_reply_finish; the status decides whether it matters. */
     struct error later;
-    s3_reply_feed(reader_of(arg), bytes, length, &later);
-    return true;
+    struct s3_call *call = arg;
+    call->has_body |= length > 0;
+    return s3_reply_feed(reader_of(call), bytes, length, &later) == 0;
 }
 
 static bool is_one_of(const char *code, const char *const *codes)
@@ -119,10 +127,11 @@ static void judge_page(struct s3_call *call, const struct s3_page *page, bool da
     } else if (page && !date_trusted) {
         error_set(err, "its Date header keeps jumping");
         outcome->remedy = CORRECTED;
-    } else if (page && page->truncated &&
-               (page_signature(page) == call->paging.landmark ||
-                call->paging.empty_run >= EMPTY_PAGES_MAX)) {
+    } else if (page && page->truncated && page_signature(page) == call->paging.landmark) {
         error_set(err, "the paging loops");
+    } else if (page && page->truncated && call->paging.shortfall >= SHORTFALL_MAX) {
+        error_set(err, "the paging goes on and on, with next to nothing in %d pages",
+                  SHORTFALL_MAX / THIN_PAGE);
     } else if (page) {
         outcome->result.page = page;
         outcome->result.failure = S3_OK;
@@ -136,6 +145,19 @@ static void judge_page(struct s3_call *call, const struct s3_page *page, bool da
               s3_operations[call->request.operation].name, call->host, err->text);
 }
 
+/* AWS writes a key's control characters as references that XML forbids, unless it is asked to
+ * encode keys. One such upload would blind the job for good. */
+static bool learn_encoding(struct s3_call *call, const struct fetch_reply *reply)
+{
+    struct s3_request *request = &call->request;
+    if (request->operation != S3_LIST_UPLOADS || request->encoded ||
+        !same_text(fetch_header(reply, "Server"), "AmazonS3") ||
+        !s3_reply_needs_encoding(call->reply))
+        return false;
+    request->encoded = true;
+    return true;
+}
+
 static bool learn_region(struct s3_call *call, const struct fetch_reply *reply)
 {
     const char *region = fetch_header(reply, "x-amz-bucket-region");
@@ -146,6 +168,20 @@ static bool learn_region(struct s3_call *call, const struct fetch_reply *reply)
     replace_string(&call->lane->bucket->region, region);
     return true;
 }
+
+/* What the AWS SDKs try again whatever the status, and a conflict that asks for it. */
+static const char *const passing_codes[] = {"RequestTimeout",
+                                            "RequestTimeoutException",
+                                            "PriorRequestNotComplete",
+                                            "OperationAborted",
+                                            "SlowDown",
+                                            "Throttling",
+                                            "ThrottlingException",
+                                            "RequestThrottled",
+                                            "RequestLimitExceeded",
+                                            "TooManyRequestsException",
+                                            "BandwidthLimitExceeded",
+                                            NULL};
 
 static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
                           struct outcome *outcome)
@@ -166,11 +202,11 @@ static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
         outcome->remedy = GIVE_UP;
     } else if (status == 404 && operation >= S3_LIST_PARTS &&
                (ONE_OF(code, "NoSuchUpload", "NoSuchKey", "NoSuchLifecycleConfiguration") ||
-                (!code && operation == S3_GET_LIFECYCLE))) {
+                (!call->has_body && operation == S3_GET_LIFECYCLE))) {
         outcome->result.failure = S3_ABSENT;
         outcome->remedy = GIVE_UP;
     } else if (status >= 300 && status < 500 && status != 408 && status != 429 &&
-               !ONE_OF(code, "RequestTimeout")) {
+               !is_one_of(code, passing_codes)) {
         if (ONE_OF(code, "InvalidAccessKeyId", "SignatureDoesNotMatch"))
             identity_refused(call->lane->client->identity);
         outcome->remedy = GIVE_UP;
@@ -201,6 +237,8 @@ static void judge(struct s3_call *call, const struct fetch_reply *reply, struct 
     } else {
         learn_dialect(client, reply);
         judge_page(call, page, trusted, outcome);
+        if (learn_encoding(call, reply))
+            outcome->remedy = CORRECTED;
     }
 }
 
@@ -262,7 +300,8 @@ void call_send(struct s3_call *call, const struct credentials *credentials)
         .headers = (const char *const *)headers.items,
         .ca_file = client->settings.ca_file,
         .timeout = client->settings.request_timeout,
-        .body_limit = REPLY_BYTES_MAX,
+        .body_limit =
+            call->request.operation == S3_LIST_UPLOADS ? UPLOADS_REPLY_BYTES_MAX : REPLY_BYTES_MAX,
         .receive = receive,
         .done = replied,
         .arg = call,

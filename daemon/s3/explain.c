@@ -16,6 +16,9 @@ static const struct {
     {"RequestTimeTooSkewed", "check the clocks of this machine and of the server"},
     {"AuthorizationHeaderMalformed", "set `region` to the bucket's region"},
     {"PermanentRedirect", "set `region` and `endpoint` to the bucket's own"},
+    {"IllegalLocationConstraintException", "set `region` to the bucket's region"},
+    {"InvalidBucketName", "check the bucket's name"},
+    {"AllAccessDisabled", "the bucket is shut to everyone; check its name, or ask its provider"},
     {"SlowDown", "the server keeps throttling; lower `concurrency` or poll less often"},
     {"NotImplemented", "this server lacks the operation"},
 };

@@ -42,7 +42,8 @@ struct s3_lane {
 /* Brent's cycle detection over the pages of one listing. */
 struct paging {
     uint64_t landmark;
-    int64_t pages, empty_run;
+    int64_t pages;
+    int64_t shortfall; /* entries that the latest pages lacked; fuller ones pay it off */
 };
 
 struct s3_call {
@@ -60,7 +61,7 @@ struct s3_call {
     struct s3_reply *reply;
     char *region, *token, *host;
     millis sent, signed_at;
-    bool in_pool;
+    bool in_pool, has_body;
 };
 
 /* client.c */

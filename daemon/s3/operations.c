@@ -38,7 +38,8 @@ void s3_put_query(struct buf *query, const struct s3_request *request)
         put(query, "start-after", request->marker ? NULL : request->after);
         break;
     case S3_LIST_UPLOADS:
-        /* No encoding-type: SeaweedFS echoes it and does not encode, and Ceph does the reverse. */
+        /* Not as a rule: SeaweedFS echoes it and does not encode, and Ceph does the reverse. */
+        put(query, "encoding-type", request->encoded ? "url" : NULL);
         put(query, "key-marker", request->marker);
         put(query, "prefix", prefix);
         put(query, "upload-id-marker", request->id_marker);

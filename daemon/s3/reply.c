@@ -10,6 +10,9 @@
 #define ABSENT (-1)
 #define OBJECT_BYTES_MAX ((int64_t)1 << 46) /* 64 TiB, above what S3 stores */
 
+/* Four times S3's own limit on a key, which some servers do not enforce. */
+enum { NAME_BYTES_MAX = 4096 };
+
 /* Text lives in one block that moves as it grows, so until the end entries name it by offset.
  * Offset 0 is the empty string. */
 struct offsets {
@@ -20,7 +23,7 @@ struct draft {
     struct offsets at;
     int64_t size, number;
     millis time;
-    bool disabled; /* a rule that is off, or filtered by more than a prefix */
+    bool has_status, enabled, filtered; /* of a rule; filtered by more than a prefix */
 };
 
 struct s3_reply {
@@ -34,6 +37,7 @@ struct s3_reply {
     struct s3_complaint complaint;
     const char *root; /* once it has been recognised */
     int64_t key_count;
+    size_t groups; /* CommonPrefixes elements */
     bool is_error, says_truncated, encoded, disordered;
     char *echoed_id;
 };
@@ -94,16 +98,19 @@ static int read_rule_field(struct s3_reply *reply, const struct xml_element *ele
     else if (named(element, "DaysAfterInitiation"))
         return read_count(element, &draft->number, err);
     else if (named(element, "Status"))
-        draft->disabled |= strcmp(element->text, "Enabled") != 0;
+        draft->enabled = !strcmp(element->text, "Enabled");
     else if (named(element, "Tag") || starts_with(element->name, "ObjectSize"))
-        draft->disabled |= element->length || named(element, "Tag");
+        draft->filtered |= element->length || named(element, "Tag");
     else if (named(element, "Action"))
         return fail(err, "the lifecycle rules are not in S3's schema");
+    draft->has_status |= named(element, "Status");
     return 0;
 }
 
 static const char *missing_field(enum s3_operation operation, const struct draft *draft)
 {
+    if (operation == S3_GET_LIFECYCLE)
+        return draft->has_status ? NULL : "Status";
     if (operation != S3_LIST_PARTS && !draft->at.key)
         return "Key";
     if (operation == S3_LIST_UPLOADS)
@@ -124,13 +131,11 @@ static int end_entry(struct s3_reply *reply, struct error *err)
 {
     struct draft draft = reply->draft;
     reply->draft = blank;
-    if (reply->request->operation != S3_GET_LIFECYCLE) {
-        const char *missing = missing_field(reply->request->operation, &draft);
-        if (missing)
-            return fail(err, "an entry has no %s", missing);
-    } else if (draft.disabled || draft.number == ABSENT) {
+    const char *missing = missing_field(reply->request->operation, &draft);
+    if (missing)
+        return fail(err, "an entry has no %s", missing);
+    if (draft.has_status && (!draft.enabled || draft.filtered || draft.number == ABSENT))
         return 0;
-    }
     vec_push(&reply->offsets, draft.at);
     vec_push(&reply->page.entries,
              (struct s3_entry){.size = draft.size, .number = draft.number, .time = draft.time});
@@ -143,7 +148,9 @@ static int read_page_field(struct s3_reply *reply, const struct xml_element *ele
     const char *text = element->length ? element->text : NULL;
     if (named(element, reply->operation->entry))
         return end_entry(reply, err);
-    if (named(element, "IsTruncated")) {
+    if (named(element, "CommonPrefixes")) {
+        reply->groups++;
+    } else if (named(element, "IsTruncated")) {
         reply->page.truncated = !strcasecmp(element->text, "true");
         reply->says_truncated = reply->page.truncated || !strcasecmp(element->text, "false");
     } else if (named(element, "NextContinuationToken") || named(element, "NextKeyMarker") ||
@@ -255,6 +262,8 @@ static int check_name(const struct s3_reply *reply, char *name, struct error *er
 {
     if (reply->encoded && decode(name, err) < 0)
         return -1;
+    if (strlen(name) > NAME_BYTES_MAX)
+        return fail(err, "a key is longer than the limit of %d bytes", NAME_BYTES_MAX);
     if (!starts_with(name, reply->request->prefix))
         return fail(err, "the server ignored the prefix and listed \"%.200s\"", name);
     return 0;
@@ -265,12 +274,17 @@ static int check_objects(struct s3_reply *reply, struct error *err)
     const struct s3_request *request = reply->request;
     struct s3_page *page = &reply->page;
     /* Servers differ on whether KeyCount covers directories. */
-    if (!request->directories && reply->key_count > (int64_t)page->entries.count)
-        return fail(err, "KeyCount is %lld, but %zu keys came", (long long)reply->key_count,
-                    page->entries.count);
-    vec_each (directory, &page->directories)
+    size_t count = page->entries.count + page->directories.count;
+    if (reply->key_count > (int64_t)count)
+        return fail(err, "KeyCount is %lld, but %zu keys came", (long long)reply->key_count, count);
+    if (reply->groups > page->directories.count)
+        return fail(err, "a directory has no Prefix");
+    vec_each (directory, &page->directories) {
         if (check_name(reply, *directory, err) < 0)
             return -1;
+        if (!ends_with(*directory, "/"))
+            return fail(err, "the directory \"%.200s\" does not end in a slash", *directory);
+    }
     const char *previous = request->after;
     for (size_t i = 0; i < page->entries.count; i++) {
         char *key = reply->text.data + reply->offsets.items[i].key;
@@ -287,13 +301,34 @@ static int check_objects(struct s3_reply *reply, struct error *err)
     return 0;
 }
 
+/* Keys outside the prefix are the caller's to drop, since MinIO must be asked for all. */
+static int check_uploads(struct s3_reply *reply, struct error *err)
+{
+    bool encoded = reply->request->encoded;
+    if (encoded && !reply->encoded)
+        return fail(err, "it does not say whether its keys are encoded");
+    if (encoded && reply->page.marker && decode(reply->page.marker, err) < 0)
+        return -1;
+    vec_each (at, &reply->offsets) {
+        char *key = reply->text.data + at->key;
+        if (encoded && decode(key, err) < 0)
+            return -1;
+        if (strlen(key) + strlen(reply->text.data + at->id) > NAME_BYTES_MAX)
+            return fail(err, "an upload's key and id are longer than the limit of %d bytes",
+                        NAME_BYTES_MAX);
+    }
+    return 0;
+}
+
 static int check_paging(const struct s3_reply *reply, struct error *err)
 {
     const struct s3_request *request = reply->request;
     const struct s3_page *page = &reply->page;
     if (!reply->says_truncated)
         return fail(err, "it does not say whether more pages follow");
-    if (page->truncated && !page->marker && !page->id_marker)
+    /* SeaweedFS pages its uploads by id alone. */
+    if (page->truncated && !page->marker &&
+        !(page->id_marker && request->operation == S3_LIST_UPLOADS))
         return fail(err, "it is truncated and has no marker to go on from");
     if (page->truncated && same_text(page->marker, request->marker) &&
         same_text(page->id_marker, request->id_marker))
@@ -314,6 +349,8 @@ const struct s3_page *s3_reply_finish(struct s3_reply *reply, struct error *err)
         error_set(err, "it is an error document");
         return NULL;
     }
+    if (operation == S3_LIST_UPLOADS && check_uploads(reply, err) < 0)
+        return NULL;
     if (operation == S3_GET_LIFECYCLE)
         reply->page.truncated = false;
     else if (check_paging(reply, err) < 0)
@@ -330,6 +367,11 @@ const struct s3_page *s3_reply_finish(struct s3_reply *reply, struct error *err)
 const struct s3_complaint *s3_reply_complaint(const struct s3_reply *reply)
 {
     return &reply->complaint;
+}
+
+bool s3_reply_needs_encoding(const struct s3_reply *reply)
+{
+    return xml_met_forbidden_character(reply->xml);
 }
 
 bool s3_reply_disordered(const struct s3_reply *reply)

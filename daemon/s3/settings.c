@@ -35,6 +35,19 @@ bool s3_region_valid(const char *region)
     return length && length < 64 && !region[length];
 }
 
+const char *s3_region_domain(const char *region)
+{
+    static const char *const partitions[][2] = {
+        {"cn-", "amazonaws.com.cn"},    {"eusc-", "amazonaws.eu"},
+        {"us-iso-", "c2s.ic.gov"},      {"us-isob-", "sc2s.sgov.gov"},
+        {"us-isof-", "csp.hci.ic.gov"}, {"eu-isoe-", "cloud.adc-e.uk"},
+    };
+    for (size_t i = 0; i < COUNT_OF(partitions); i++)
+        if (starts_with(region, partitions[i][0]))
+            return partitions[i][1];
+    return "amazonaws.com";
+}
+
 bool s3_settings_equal(const struct s3_settings *a, const struct s3_settings *b)
 {
     for (size_t i = 0; i < COUNT_OF(string_fields); i++)

@@ -3,11 +3,12 @@
 #include "landfall/base/buf.h"
 
 #include <libxml/parser.h>
-#include <stdbool.h>
 #include <string.h>
 
 /* The longest text is an STS session token. */
 enum { DEPTH_MAX = 16, TEXT_MAX = 32 * 1024 };
+/* libxml2 would buffer megabytes of one tag, and then take quadratic time over its attributes. */
+enum { UNFINISHED_MAX = 2 * TEXT_MAX };
 
 #if LIBXML_VERSION >= 21200
 typedef const xmlError libxml_error;
@@ -22,7 +23,8 @@ struct xml_reader {
     const char *open[DEPTH_MAX]; /* owned by the parser's dictionary */
     int depth;
     struct buf text;
-    bool failed, complete;
+    size_t unfinished; /* bytes fed since an element last closed */
+    bool failed, complete, forbidden_character;
     struct error error;
 };
 
@@ -64,6 +66,7 @@ static void on_end(void *arg, const xmlChar *name, const xmlChar *prefix, const 
     if (reader->failed)
         return;
     int depth = --reader->depth;
+    reader->unfinished = 0;
     struct xml_element element = {
         .root = reader->open[0],
         .name = (const char *)name,
@@ -87,8 +90,10 @@ static void on_doctype(void *arg, const xmlChar *name, const xmlChar *public, co
 
 static void on_error(void *arg, libxml_error *error)
 {
+    struct xml_reader *reader = arg;
+    reader->forbidden_character |= error->code == XML_ERR_INVALID_CHAR;
     if (error->level == XML_ERR_FATAL)
-        refuse(arg, error->message ? error->message : "not well-formed");
+        refuse(reader, error->message ? error->message : "not well-formed");
 }
 
 struct xml_reader *xml_new(xml_handler *handler, void *arg)
@@ -123,8 +128,11 @@ void xml_free(struct xml_reader *reader)
 static int push(struct xml_reader *reader, const char *bytes, size_t length, struct error *err)
 {
     bool last = !bytes;
+    reader->unfinished += length;
     if (!reader->failed && xmlParseChunk(reader->parser, bytes, (int)length, last) != 0)
         refuse(reader, "not well-formed");
+    if (reader->unfinished > UNFINISHED_MAX)
+        refuse(reader, "an element is too long");
     if (last && !reader->complete)
         refuse(reader, "the document is cut short");
     if (!reader->failed)
@@ -141,4 +149,9 @@ int xml_feed(struct xml_reader *reader, const char *bytes, size_t length, struct
 int xml_finish(struct xml_reader *reader, struct error *err)
 {
     return push(reader, NULL, 0, err);
+}
+
+bool xml_met_forbidden_character(const struct xml_reader *reader)
+{
+    return reader->forbidden_character;
 }

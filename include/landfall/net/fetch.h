@@ -25,7 +25,8 @@ struct fetch_request {
     bool no_proxy;
     millis timeout; /* for the whole exchange */
     size_t body_limit;
-    /* If set, takes the body piece by piece in place of reply->body; false ends the transfer. */
+    /* If set, takes the body piece by piece in place of reply->body. False means that it has seen
+     * enough: the transfer ends there, without an error. */
     bool (*receive)(void *arg, const char *bytes, size_t length);
     /* Called once. The reply and the fetch are gone when it returns. */
     void (*done)(void *arg, const struct fetch_reply *reply);

@@ -32,6 +32,7 @@ struct s3_request {
     const char *after; /* objects: only keys beyond this one */
     bool directories;  /* objects: group keys at the next slash */
     bool ordered;      /* objects: a page that is not in byte order after `after` is a bad reply */
+    bool encoded;      /* uploads: ask for percent-encoded keys, as is always done for objects */
     const char *key, *upload_id;    /* parts and abort */
     const char *marker, *id_marker; /* where the previous page ended */
 };

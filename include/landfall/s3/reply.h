@@ -18,5 +18,7 @@ int s3_reply_feed(struct s3_reply *reply, const char *bytes, size_t length, stru
 const struct s3_page *s3_reply_finish(struct s3_reply *reply, struct error *err);
 
 const struct s3_complaint *s3_reply_complaint(const struct s3_reply *reply);
+/* Whether the document holds a character that XML forbids. */
+bool s3_reply_needs_encoding(const struct s3_reply *reply);
 /* Whether the page was refused only because its keys were out of order. */
 bool s3_reply_disordered(const struct s3_reply *reply);

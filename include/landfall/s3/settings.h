@@ -26,6 +26,8 @@ int s3_settings_inherit(struct s3_settings *settings, struct error *err);
 /* Checks the form of an endpoint URL. The error does not repeat it, as it may hold a password. */
 int s3_endpoint_check(const char *endpoint, struct error *err);
 bool s3_region_valid(const char *region);
+/* The DNS suffix of the AWS partition that the region lies in. */
+const char *s3_region_domain(const char *region);
 bool s3_settings_equal(const struct s3_settings *a, const struct s3_settings *b);
 /* A deep copy. */
 struct s3_settings s3_settings_copy(const struct s3_settings *settings);

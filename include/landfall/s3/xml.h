@@ -3,6 +3,8 @@
 
 #include "landfall/base/error.h"
 
+#include <stdbool.h>
+
 /* An element that has just closed; valid during the callback only. Names have no namespace. */
 struct xml_element {
     const char *root, *name;
@@ -23,3 +25,5 @@ void xml_free(struct xml_reader *reader);
 int xml_feed(struct xml_reader *reader, const char *bytes, size_t length, struct error *err);
 /* A cut document shows only here, so trust nothing that the handler saw until this succeeds. */
 int xml_finish(struct xml_reader *reader, struct error *err);
+/* Whether it failed on a character that XML 1.0 does not allow, as most control characters are. */
+bool xml_met_forbidden_character(const struct xml_reader *reader);
