@@ -59,7 +59,7 @@ void buf_put_escaped(struct buf *buf, const char *text, const char *special,
     while (*text) {
         unsigned long point;
         size_t length = decode(text, &point);
-        if (!length || steers(point)) {
+        if (!length || (steers(point) && !(special && strchr(special, *text)))) {
             put_byte(buf, '\\', special, replacements);
             buf_printf(buf, "x%02x", (unsigned char)*text++);
             continue;

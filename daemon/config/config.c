@@ -4,6 +4,8 @@
 #include "landfall/base/units.h"
 #include "landfall/config/wildcard.h"
 
+enum { SETTINGS_BYTES_MAX = 64 << 20 };
+
 bool shard_owns(struct shard shard, const char *job_name)
 {
     return hash_bytes(job_name, strlen(job_name), 0) % (uint64_t)shard.count ==
@@ -45,34 +47,37 @@ struct job_settings *job_begin(struct loading *loading)
     return job;
 }
 
-static int check_reaper(const struct job_settings *job, struct error *err)
+/* fail(), with the setting that is to blame. */
+#define blame(loading, path, ...) ((loading)->culprit = (path), fail(__VA_ARGS__))
+
+static int check_reaper(struct loading *loading, const struct job_settings *job, struct error *err)
 {
     const struct reaper_settings *reaper = &job->reaper;
     struct short_text min_age = format_duration(reaper->min_age);
     if (reaper->min_age < DAY && !reaper->allow_short_min_age)
-        return fail(err,
-                    "min_age %s is under one day, so a long job's uploads could be aborted; "
-                    "raise it, or set allow_short_min_age (--allow-short-min-age)",
-                    min_age.text);
+        return blame(loading, "reaper.min_age", err,
+                     "%s is under one day, so a long job's uploads could be aborted; "
+                     "raise min_age, or set allow_short_min_age (--allow-short-min-age)",
+                     min_age.text);
     if (reaper->enabled && reaper->min_age <= job->commit_window)
         return fail(err, "min_age %s must exceed commit_window %s", min_age.text,
                     format_duration(job->commit_window).text);
     if (reaper->enabled && !job->location.prefix[strspn(job->location.prefix, "*/")])
-        return fail(err,
-                    "the reaper never sweeps a whole bucket; name a directory, as in "
-                    "s3://%s/table/",
-                    job->location.bucket);
+        return blame(loading, "url", err,
+                     "the reaper never sweeps a whole bucket; name a directory, as in "
+                     "s3://%s/table/",
+                     job->location.bucket);
     return 0;
 }
 
-static int check_s3(struct s3_settings *s3, struct error *err)
+static int check_s3(struct loading *loading, struct s3_settings *s3, struct error *err)
 {
     if (s3->anonymous && (s3->profile || s3->role_arn))
-        return fail(err, "anonymous cannot go with profile or role_arn");
+        return blame(loading, "s3.anonymous", err, "anonymous cannot go with profile or role_arn");
     if (s3->external_id && !s3->role_arn)
-        return fail(err, "external_id needs role_arn");
+        return blame(loading, "s3.external_id", err, "external_id needs role_arn");
     if (s3_settings_inherit(s3, err) < 0)
-        return -1;
+        return blame(loading, "s3.profile", err, "%s", err->text);
     if (s3->endpoint && s3_endpoint_check(s3->endpoint, err) < 0)
         return fail(err, "the endpoint from AWS_ENDPOINT_URL or the profile: %s", err->text);
     if (!s3_region_valid(s3->region))
@@ -80,6 +85,19 @@ static int check_s3(struct s3_settings *s3, struct error *err)
                     "the region \"%.80s\" from AWS_REGION or the profile: expected a name "
                     "such as us-east-1",
                     s3->region);
+    return 0;
+}
+
+static int locate(struct job_settings *job, struct error *err)
+{
+    if (!job->url)
+        return fail(err, "the job has no url; add url = \"s3://bucket/prefix/\";");
+    if (location_parse(job->url, &job->location, err) < 0)
+        return strchr(job->url, '@') ? -1 : fail(err, "\"%.200s\": %s", job->url, err->text);
+    if (strstr(job->location.prefix, "**"))
+        return fail(err, "** is not supported; write one * for each level, as in tables/*/*/");
+    free(job->url);
+    job->url = location_url(&job->location);
     return 0;
 }
 
@@ -91,37 +109,56 @@ static char *name_after(const struct location *location, size_t prefix_length)
     return name;
 }
 
+static int give_name(struct loading *loading, struct job_settings *job, struct error *err)
+{
+    const char *prefix = job->location.prefix;
+    job->named = job->name != NULL;
+    if (strchr(prefix, '*'))
+        job->match_name = job->named ? xstrdup(job->name)
+                                     : name_after(&job->location, wildcard_parent_length(prefix));
+    if (!job->named)
+        job->name = name_after(&job->location, strlen(prefix));
+    if (json_object_get(loading->names, job->name))
+        return blame(loading, "name", err, "two jobs are named \"%s\"; give each a name of its own",
+                     job->name);
+    json_object_set_new_nocheck(loading->names, job->name, json_null());
+    return 0;
+}
+
 int job_complete(struct loading *loading, struct job_settings *job, struct error *err)
 {
     const struct config *config = loading->config;
     if ((int64_t)config->jobs.count > config->max_jobs)
-        return fail(err, "more than max_jobs = %lld jobs", (long long)config->max_jobs);
+        return fail(err, "more than max_jobs = %lld jobs; raise it", (long long)config->max_jobs);
     if (apply_flags(loading, JOB_SCOPES, job, err) < 0)
         return -1;
-    if (!job->url)
-        return fail(err, "the job has no url; add url = \"s3://bucket/prefix/\";");
-    if (location_parse(job->url, &job->location, err) < 0)
-        return strchr(job->url, '@') ? -1 : fail(err, "\"%.200s\": %s", job->url, err->text);
-    const char *prefix = job->location.prefix;
-    if (strstr(prefix, "**"))
-        return fail(err, "** is not supported; write one * for each level, as in tables/*/*/");
-    if (strchr(prefix, '*'))
-        job->match_name = job->name ? xstrdup(job->name)
-                                    : name_after(&job->location, wildcard_parent_length(prefix));
-    if (!job->name)
-        job->name = name_after(&job->location, strlen(prefix));
-    for (const struct job_settings *other = config->jobs.items; other < job; other++)
-        if (!strcmp(other->name, job->name))
-            return fail(err, "two jobs are named \"%s\"; give each a name of its own", job->name);
-    return check_reaper(job, err) < 0 ? -1 : check_s3(&job->s3, err);
+    if (locate(job, err) < 0)
+        return blame(loading, "url", err, "%s", err->text);
+    loading->bytes += options_bytes(job, JOB_SCOPES);
+    if (loading->bytes > SETTINGS_BYTES_MAX)
+        return fail(err,
+                    "the jobs' settings, each with its copy of the defaults, take more than the "
+                    "limit of %s; shorten the defaults' lists",
+                    format_size(SETTINGS_BYTES_MAX).text);
+    if (give_name(loading, job, err) < 0 || check_reaper(loading, job, err) < 0)
+        return -1;
+    return check_s3(loading, &job->s3, err);
+}
+
+int check_top(const struct config *config, struct error *err)
+{
+    if (!config->tls_cert_file != !config->tls_key_file)
+        return fail(err, "tls_cert_file and tls_key_file go together; set both or neither");
+    return 0;
 }
 
 static int load(struct loading *loading, struct error *err)
 {
     const struct config_source *source = loading->source;
     struct config *config = loading->config;
-    if (source->path ? file_load(loading, err) < 0
-                     : apply_flags(loading, SCOPE_TOP, config, err) < 0)
+    if (source->path)
+        return file_load(loading, err);
+    if (apply_flags(loading, SCOPE_TOP, config, err) < 0 || check_top(config, err) < 0)
         return -1;
     vec_each (url, &source->urls) {
         struct job_settings *job = job_begin(loading);
@@ -129,19 +166,19 @@ static int load(struct loading *loading, struct error *err)
             job_complete(loading, job, err) < 0)
             return -1;
     }
-    if (!config->tls_cert_file != !config->tls_key_file)
-        return fail(err, "tls_cert_file and tls_key_file go together; set both or neither");
     return 0;
 }
 
 struct config *config_load(const struct config_source *source, struct error *err)
 {
-    struct loading loading = {.source = source, .config = xcalloc(1, sizeof *loading.config)};
+    struct loading loading = {
+        .source = source, .config = xcalloc(1, sizeof *loading.config), .names = json_object()};
     loading.config->holders = 1;
     options_preset(loading.config, SCOPE_TOP);
     options_preset(&loading.defaults, JOB_SCOPES);
     int status = load(&loading, err);
     options_free(&loading.defaults, JOB_SCOPES);
+    json_decref(loading.names);
     if (status == 0)
         return loading.config;
     config_release(loading.config);
@@ -188,7 +225,15 @@ void config_print(const struct config *config, struct buf *out)
     buf_puts(out, "jobs = (\n");
     vec_each (job, &config->jobs) {
         buf_puts(out, "  {\n");
-        print_scope(SCOPE_JOB, job, 4, out);
+        /* Written out, a wildcard's own name would become the start of its matches' names. */
+        struct job_settings shown = *job;
+        if (!job->named) {
+            shown.name = NULL;
+            buf_puts(out, "    # named ");
+            buf_put_safe(out, job->name);
+            buf_putc(out, '\n');
+        }
+        print_scope(SCOPE_JOB, &shown, 4, out);
         buf_puts(out, "    s3 = {\n");
         print_scope(SCOPE_S3, job, 6, out);
         buf_puts(out, "    };\n    reaper = {\n");

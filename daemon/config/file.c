@@ -7,9 +7,8 @@
 
 #include <libconfig.h>
 
-#define FILE_BYTES_MAX ((size_t)8 << 20)
-/* libconfig compares each name in a group with all before it. */
-enum { GROUP_MEMBERS_MAX = 256 };
+/* What `validate` prints for 10,000 jobs takes a third of this. */
+#define FILE_BYTES_MAX ((size_t)32 << 20)
 
 struct reader {
     struct loading *loading;
@@ -20,6 +19,8 @@ struct reader {
 static int at(const struct reader *reader, const config_setting_t *setting)
 {
     const char *name = config_setting_name(setting);
+    if (!name && config_setting_is_scalar(setting))
+        name = config_setting_name(config_setting_parent(setting));
     return fail(reader->err, "%s:%u: %s%s%s", reader->loading->source->path,
                 config_setting_source_line(setting), name ? name : "", name ? ": " : "",
                 reader->err->text);
@@ -31,21 +32,29 @@ static int refuse(const struct reader *reader, const config_setting_t *setting, 
     return at(reader, setting);
 }
 
-/* Replaces each ${NAME} by the environment variable. */
+/* Replaces each ${NAME} by the environment variable, and $${ by ${. */
 static int expand(const char *text, struct buf *out, struct error *err)
 {
-    for (const char *open; (open = strstr(text, "${")); text = strchr(open, '}') + 1) {
-        char *name = xstrndup(open + 2, strcspn(open + 2, "}"));
-        const char *value = strchr(open, '}') ? getenv(name) : NULL;
+    buf_puts(out, "");
+    while (*text && out->length <= OPTION_BYTES_MAX) {
+        if (!starts_with(text, "${")) {
+            text += starts_with(text, "$${");
+            buf_putc(out, *text++);
+            continue;
+        }
+        const char *close = strchr(text, '}');
+        if (!close)
+            return fail(err, "${ is not closed; write ${NAME}, or $${ for the two characters");
+        char *name = xstrndup(text + 2, (size_t)(close - text - 2));
+        const char *value = getenv(name);
         if (!value || !*value)
             error_set(err, "${%.100s}: no such environment variable is set", name);
         free(name);
         if (!value || !*value)
             return -1;
-        buf_add(out, text, (size_t)(open - text));
         buf_puts(out, value);
+        text = close + 1;
     }
-    buf_puts(out, text);
     return 0;
 }
 
@@ -91,10 +100,8 @@ static int read_option(const struct reader *reader, const struct option_spec *op
                        const config_setting_t *setting, void *owner)
 {
     bool group = config_setting_is_group(setting);
-    if (option->type == TYPE_LABELS &&
-        (!group || config_setting_length(setting) > GROUP_MEMBERS_MAX))
-        return refuse(reader, setting,
-                      "expected a group of at most 256, as in { team = \"ingest\"; }");
+    if (option->type == TYPE_LABELS && !group)
+        return refuse(reader, setting, "expected a group such as { team = \"ingest\"; }");
     if (option->type == TYPE_GLOBS && (group || !config_setting_is_aggregate(setting)))
         return refuse(reader, setting, "expected a list such as [ \"tmp/*\" ]");
     if (option->type < TYPE_GLOBS)
@@ -160,6 +167,20 @@ static int read_group(const struct reader *reader, const config_setting_t *group
     return 0;
 }
 
+/* Where the setting that job_complete blames was written: in the job, or above it. */
+static const config_setting_t *culprit(const struct reader *reader, config_setting_t *job)
+{
+    config_setting_t *root = config_setting_parent(config_setting_parent(job));
+    config_setting_t *groups[] = {job, config_setting_get_member(root, "defaults"), root};
+    for (size_t i = 0; i < COUNT_OF(groups) && reader->loading->culprit; i++) {
+        const config_setting_t *found =
+            groups[i] ? config_setting_lookup(groups[i], reader->loading->culprit) : NULL;
+        if (found && found != groups[i])
+            return found;
+    }
+    return job;
+}
+
 static int read_jobs(const struct reader *reader, const config_setting_t *jobs)
 {
     if (!config_setting_is_list(jobs) || !config_setting_length(jobs))
@@ -167,12 +188,12 @@ static int read_jobs(const struct reader *reader, const config_setting_t *jobs)
                       "expected a list of at least one job, in round brackets: "
                       "( { name = \"events\"; url = \"s3://lake/events/\"; } )");
     for (int i = 0; i < config_setting_length(jobs); i++) {
-        const config_setting_t *group = config_setting_get_elem(jobs, (unsigned)i);
+        config_setting_t *group = config_setting_get_elem(jobs, (unsigned)i);
         struct job_settings *job = job_begin(reader->loading);
         if (read_group(reader, group, SCOPE_JOB, job) < 0)
             return -1;
         if (job_complete(reader->loading, job, reader->err) < 0)
-            return at(reader, group);
+            return at(reader, culprit(reader, group));
     }
     return 0;
 }
@@ -187,6 +208,10 @@ static int read_root(const struct reader *reader, const config_t *file)
         (s3 && read_group(reader, s3, SCOPE_S3, &loading->defaults) < 0) ||
         (defaults && read_group(reader, defaults, SCOPE_JOB, &loading->defaults) < 0))
         return -1;
+    if (check_top(loading->config, reader->err) < 0) {
+        const char *given = loading->config->tls_key_file ? "tls_key_file" : "tls_cert_file";
+        return config_lookup(file, given) ? at(reader, config_lookup(file, given)) : -1;
+    }
     if (loading->defaults.name || loading->defaults.url)
         return refuse(reader, defaults, "name and url belong in a job");
     if (!jobs)
@@ -204,7 +229,6 @@ int file_load(struct loading *loading, struct error *err)
     int line, status;
     if (buf_read_file(&text, path, FILE_BYTES_MAX, err) < 0)
         return -1;
-    buf_putc(&text, '\n'); /* libconfig 1.5 fails on a last comment without one */
     config_t file;
     config_init(&file);
     if (syntax_screen(text.data, &line, err) < 0)

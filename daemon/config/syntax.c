@@ -5,21 +5,36 @@
 #include <ctype.h>
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-*"
-enum { NESTING_MAX = 16 };
+enum {
+    NESTING_MAX = 16,
+    /* libconfig compares each name in a group with all before it, */
+    MEMBERS_MAX = 256,
+    /* copies a string over and over as it grows, */
+    TOKEN_BYTES_MAX = 16 * 1024,
+    /* and takes about 100 bytes a value, which with its name and punctuation is four tokens. */
+    TOKENS_MAX = 2500000,
+};
+
+struct screen {
+    char *previous; /* token */
+    int depth, tokens;
+    int members[NESTING_MAX + 1]; /* so far, of each open group */
+};
 
 /* Each returns where the token ends, or NULL. */
 
 static char *skip_comment(char *at, struct error *err)
 {
+    char *end = at + 2;
     if (!starts_with(at, "/*"))
         return strchrnul(at, '\n');
-    char *end = strstr(at + 2, "*/");
-    if (!end || memmem(at + 2, (size_t)(end + 1 - (at + 2)), "/*", 2)) {
-        error_set(err, "this /* comment is not closed%s; close it with */, or use # comments",
-                  end ? " before the next /*" : "");
-        return NULL;
-    }
-    return end + 2;
+    while (*end && !starts_with(end, "*/") && !starts_with(end, "/*"))
+        end++;
+    if (*end == '*')
+        return end + 2;
+    error_set(err, "this /* comment is not closed%s; close it with */, or use # comments",
+              *end ? " before the next /*" : "");
+    return NULL;
 }
 
 static char *skip_string(char *at, const char *previous, struct error *err)
@@ -28,11 +43,16 @@ static char *skip_string(char *at, const char *previous, struct error *err)
         error_set(err, "two strings in a row; put a comma between them, or make them one");
         return NULL;
     }
-    for (at++; *at && *at != '"' && *at != '\n'; at++)
+    for (at++; *at && *at != '"' && *at != '\n'; at++) {
+        if (*at == '\\' && !strncasecmp(at, "\\x00", 4)) {
+            error_set(err, "a string cannot hold a NUL byte");
+            return NULL;
+        }
         at += *at == '\\' && at[1] && at[1] != '\n';
+    }
     if (*at == '"')
         return at + 1;
-    error_set(err, "a quote is not closed on this line");
+    error_set(err, "a quote is not closed on this line; strings take plain double quotes");
     return NULL;
 }
 
@@ -55,7 +75,7 @@ static char *skip_token(char *at, const char *previous, struct error *err)
 {
     if (*at == '"')
         return skip_string(at, previous, err);
-    if (isalnum((unsigned char)*at))
+    if (isalnum((unsigned char)*at) || strchr("_-*", *at))
         return skip_word(at, err);
     if (*at == '@')
         error_set(err, "@include is not supported; keep the jobs in one file");
@@ -67,29 +87,48 @@ static char *skip_token(char *at, const char *previous, struct error *err)
     return NULL;
 }
 
+static int count_token(struct screen *screen, char *at, const char *end, struct error *err)
+{
+    if (screen->previous && *screen->previous == ',' && (*at == ')' || *at == ']'))
+        *screen->previous = ' ';
+    screen->previous = at;
+    if (end - at > TOKEN_BYTES_MAX)
+        return fail(err, "a name or string is longer than the limit of %d bytes", TOKEN_BYTES_MAX);
+    if (++screen->tokens > TOKENS_MAX)
+        return fail(err, "the file has more than the limit of %d names, values and signs",
+                    TOKENS_MAX);
+    if (strchr("({[", *at)) {
+        if (screen->depth == NESTING_MAX)
+            return fail(err, "brackets are nested more than %d deep", NESTING_MAX);
+        screen->members[++screen->depth] = 0;
+    } else if (strchr(")}]", *at) && screen->depth) {
+        screen->depth--;
+    } else if (strchr("=:", *at) && ++screen->members[screen->depth] > MEMBERS_MAX) {
+        return fail(err, "a group has more than the limit of %d settings", MEMBERS_MAX);
+    }
+    return 0;
+}
+
 int syntax_screen(char *text, int *line, struct error *err)
 {
-    char *previous = NULL;
-    int depth = 0;
+    struct screen screen = {0};
+    for (char *at = text; *at; at++)
+        if (*at == '\r')
+            *at = at[1] == '\n' ? ' ' : '\n';
     *line = 1;
-    for (char *at = text, *end; *at; at = end) {
-        if (isspace((unsigned char)*at)) {
-            end = at + 1;
-        } else if (*at == '#' || starts_with(at, "//") || starts_with(at, "/*")) {
-            end = skip_comment(at, err);
-        } else {
-            end = skip_token(at, previous, err);
-            if (previous && *previous == ',' && (*at == ')' || *at == ']'))
-                *previous = ' ';
-            depth += !!strchr("({[", *at) - !!strchr(")}]", *at);
-            previous = at;
-        }
-        if (!end)
+    for (char *at = text, *end; *at;) {
+        bool comment = *at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*'));
+        bool blank = comment || isspace((unsigned char)*at);
+        end = comment ? skip_comment(at, err)
+              : blank ? at + 1
+                      : skip_token(at, screen.previous, err);
+        if (!end || (!blank && count_token(&screen, at, end, err) < 0))
             return -1;
-        if (depth > NESTING_MAX)
-            return fail(err, "brackets are nested more than %d deep", NESTING_MAX);
         for (; at < end; at++)
-            *line += *at == '\n';
+            if (*at == '\n')
+                ++*line;
+            else if (blank)
+                *at = ' ';
     }
     return 0;
 }

@@ -7,6 +7,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+enum { GLOBS_MAX = 1000, LABELS_MAX = 100 };
+
 int parse_moment(const char *text, millis *time, struct error *err)
 {
     int64_t number = 0;
@@ -17,6 +19,8 @@ int parse_moment(const char *text, millis *time, struct error *err)
     else if (parse_time(text, time) < 0)
         return fail(err, "expected a time with a zone such as 2027-01-02T09:00:00Z, seconds since "
                          "1970 such as @1798880400, or how long ago, such as 2h");
+    if (*time < 0)
+        return fail(err, "that is before 1970");
     /* Tomorrow is a typing error, and as ignore_uploads_before it would silence every alarm. */
     return *time > clock_wall() + DAY ? fail(err, "that is more than a day in the future") : 0;
 }
@@ -57,23 +61,29 @@ static int set_shard(struct shard *shard, char *text, struct error *err)
     return 0;
 }
 
-static int set_label(strings *labels, const char *text, struct error *err)
+static int set_label(strings *labels, char *text, struct error *err)
 {
+    /* libconfig takes the last two for values. */
     static const char *const taken[] = {
-        "job=", "instance=", "job_name=", "bucket=", "prefix=", "__"};
+        "job=", "instance=", "job_name=", "bucket=", "prefix=", "true=", "false="};
     size_t length = 0;
     while (isalnum((unsigned char)text[length]) || text[length] == '_')
         length++;
-    if (!length || text[length] != '=' || isdigit((unsigned char)*text))
-        return fail(err, "expected name=value, with letters, digits and _ in the name");
+    if (!isalpha((unsigned char)*text) || text[length] != '=')
+        return fail(
+            err, "expected name=value, with a letter and then letters, digits and _ in the name");
+    const char *value = text_trim(text + length + 1);
+    memmove(text + length + 1, value, strlen(value) + 1);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
-        if (starts_with(text, taken[i]))
+        if (!strncasecmp(text, taken[i], length + 1))
             return fail(err, "the label name %.*s is reserved; choose another", (int)length, text);
     vec_each (label, labels)
         if (!strncmp(*label, text, length + 1)) {
             replace_string(label, text);
             return 0;
         }
+    if (labels->count == LABELS_MAX)
+        return fail(err, "a job has more than the limit of %d labels", LABELS_MAX);
     vec_push(labels, xstrdup(text));
     return 0;
 }
@@ -106,12 +116,17 @@ static int set_trimmed(const struct option_spec *option, void *field, char *text
     case TYPE_SIZE:
         return parse_size(text, field) < 0 ? fail(err, "expected a size such as \"16MiB\"") : 0;
     case TYPE_TIME:
-        return parse_moment(text, field, err);
+        if (parse_moment(text, field, err) < 0)
+            return -1;
+        *(millis *)field -= *(millis *)field % SECOND;
+        return 0;
     case TYPE_SHARD:
         return set_shard(field, text, err);
     case TYPE_GLOBS:
         if (*text == '/' || strstr(text, "://"))
             return fail(err, "expected a pattern below the job's prefix, such as \"tmp/*\"");
+        if (((strings *)field)->count == GLOBS_MAX)
+            return fail(err, "a list has more than the limit of %d patterns", GLOBS_MAX);
         vec_push((strings *)field, xstrdup(text));
         return 0;
     default:
@@ -121,6 +136,8 @@ static int set_trimmed(const struct option_spec *option, void *field, char *text
 
 int option_set(const struct option_spec *option, void *owner, const char *text, struct error *err)
 {
+    if (strlen(text) > OPTION_BYTES_MAX)
+        return fail(err, "the value is longer than the limit of %d bytes", OPTION_BYTES_MAX);
     char *copy = xstrdup(text);
     int status = set_trimmed(option, (char *)owner + option->offset, text_trim(copy), err);
     free(copy);
@@ -131,9 +148,19 @@ int option_set(const struct option_spec *option, void *owner, const char *text, 
 
 static void put_quoted(struct buf *out, const char *text)
 {
+    struct buf quoted = {0};
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            buf_putc(&quoted, '\\');
+        else if (starts_with(text, "${"))
+            buf_putc(&quoted, '$');
+        buf_putc(&quoted, *text);
+    }
+    /* libconfig reads the \xNN that this makes of control characters. */
     buf_putc(out, '"');
-    buf_put_escaped(out, text, "\"\\", (const char *const[]){"\\\"", "\\\\"});
+    buf_put_safe(out, buf_text(&quoted));
     buf_putc(out, '"');
+    buf_free(&quoted);
 }
 
 static void put_list(struct buf *out, const strings *list, bool labels)
@@ -217,6 +244,21 @@ void options_unshare(void *owner, unsigned scopes)
             *(strings *)field = copy;
         }
     }
+}
+
+size_t options_bytes(const void *owner, unsigned scopes)
+{
+    enum { OVERHEAD = 32 };
+    size_t bytes = 0;
+    for (const struct option_spec *option = options; option->name; option++) {
+        const void *field = (const char *)owner + option->offset;
+        if (option->scope & scopes && option->type == TYPE_TEXT && *(char *const *)field)
+            bytes += strlen(*(char *const *)field) + OVERHEAD;
+        else if (option->scope & scopes && option->type >= TYPE_GLOBS)
+            vec_each (item, (const strings *)field)
+                bytes += strlen(*item) + OVERHEAD;
+    }
+    return bytes;
 }
 
 void options_free(void *owner, unsigned scopes)

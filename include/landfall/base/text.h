@@ -33,8 +33,8 @@ size_t utf8_valid_length(const char *text);
 uint64_t hash_bytes(const void *bytes, size_t length, uint64_t seed);
 
 /* Appends text with control characters, direction overrides and invalid UTF-8 spelled \xNN, so it
- * cannot steer a terminal. Each byte of `special` is replaced by the string of the same index in
- * `replacements`. */
+ * cannot steer a terminal. Each byte of `special`, even a control character, is replaced by the
+ * string of the same index in `replacements`. */
 void buf_put_escaped(struct buf *buf, const char *text, const char *special,
                      const char *const *replacements);
 /* buf_put_escaped for a terminal. */

@@ -21,6 +21,7 @@ struct reaper_settings {
 
 struct job_settings {
     char *name, *url;
+    bool named;               /* by the user, not after its URL */
     struct location location; /* its prefix may hold wildcards */
     char *match_name;         /* what the names of a wildcard's matches start with; else NULL */
     strings labels;           /* name=value */

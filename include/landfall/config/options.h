@@ -33,6 +33,8 @@ struct option_spec {
     const char *flag; /* where it is not the name with dashes */
 };
 
+enum { OPTION_BYTES_MAX = 4096 };
+
 /* Ends at a NULL name. */
 extern const struct option_spec options[];
 
@@ -49,6 +51,8 @@ bool option_print(const struct option_spec *option, const void *owner, struct bu
 void options_preset(void *owner, unsigned scopes);
 /* Gives a shallow copy of an owner its own strings. */
 void options_unshare(void *owner, unsigned scopes);
+/* About how much memory its strings take. */
+size_t options_bytes(const void *owner, unsigned scopes);
 void options_free(void *owner, unsigned scopes);
 
 /* RFC 3339, @epoch, `now`, or a duration for that long ago. */
