@@ -39,7 +39,7 @@ def _warm(plan: Plan, layout: str) -> dict[str, Any]:
         lake.generate("t/", layout, plan.keys, span=plan.keys / FILES_PER_POLL * MINUTE)
         daemon = runner.serve(lake.url("t/"), poll_interval="150ms")
         job = _next_poll(daemon, 1)
-        first, written, prompt, verdicts, costs = job["polls"], 0, 0, set(), []
+        first, written, unseen, verdicts, costs = job["polls"], 0, 0, set(), []
         for _ in range(POLLS):
             standin.reset_log()
             keys = [f"t/{key}" for key in itertools.islice(future, FILES_PER_POLL)]
@@ -48,7 +48,7 @@ def _warm(plan: Plan, layout: str) -> dict[str, Any]:
             standin.clock.advance(MINUTE)
             job = _next_poll(daemon, job["polls"])
             costs.append(sum(standin.counts().values()))
-            prompt += job["objects_landed"] == written
+            unseen += written - job["objects_landed"]
             verdicts.add(job["verdict"])
         mean = sum(costs) / (job["polls"] - first)
         memory = peak_mib(daemon.pid)
@@ -59,7 +59,7 @@ def _warm(plan: Plan, layout: str) -> dict[str, Any]:
         "keys": plan.keys,
         "requests a poll": f"{mean:.1f}",
         "most": max(costs),
-        "polls that had every landing": f"{prompt / POLLS:.0%}",
+        "polls to see a landing, mean": f"{1 + unseen / written:.1f}",
         "verdicts": ", ".join(sorted(verdicts)),
         "a month": f"${mean * POLLS_PER_MONTH * DOLLARS_PER_REQUEST:.2f}",
         "peak memory": f"{memory:.1f} MiB",

@@ -65,7 +65,8 @@ def perform(landfall: Landfall, lake: Bucket) -> None:
         play.step(tick)
         time.sleep(TICK)
         show_changes(daemon, shown, tick + 1)
-        if shown["events"] == "silent_no_write" and not concluded:
+        overdue = (daemon.job("events")["pending"] or {}).get("drift")
+        if overdue == LOST_BATCHES * FILES_PER_LOST_BATCH and not concluded:
             concluded = True
             url, window = lake.url("events/"), SETTINGS["commit_window"]
             print(f"\n$ landfall check {url} --commit-window {window}")
