@@ -3,26 +3,41 @@
 #include "landfall/base/units.h"
 #include "landfall/schedule/scheduler.h"
 
+enum { POLLS_BEFORE_FULL_LOOK = 10 };
+
 struct gate {
     const char *since_text, *within_text;
     struct loop *loop;
     struct board *board;
     struct scheduler *scheduler;
     struct timer timer;
+    millis pause;    /* before the next look everywhere */
     millis deadline; /* monotonic */
     millis since;    /* 0 until the server's clock says what "now" is */
     millis landing;  /* the first seen since then; later writers cannot hold the gate shut */
-    bool passed, decided;
+    bool since_now, passed, decided;
     struct buf finding;
 };
+
+/* Dates may be cut to the second. "Now" is, so what the first scan found in that second is old. */
+static bool landed_since(const struct gate *gate, const struct evidence *evidence)
+{
+    millis landing = evidence->last_landing;
+    if (gate->since_now)
+        return landing >= gate->since + (evidence->changes.landed ? 0 : SECOND);
+    return landing && landing + (landing % SECOND ? 0 : SECOND - 1) >= gate->since;
+}
 
 /* Says in gate->finding how things stand. */
 static bool weigh(struct gate *gate, const struct evidence *evidence)
 {
     struct buf *finding = &gate->finding;
-    gate->since = gate->since ? gate->since : evidence->watched_since;
+    if (!gate->since) {
+        gate->since = evidence->watched_since;
+        gate->since_now = true;
+    }
     struct short_text since = format_time(gate->since);
-    if (!gate->landing && evidence->last_landing >= gate->since)
+    if (!gate->landing && landed_since(gate, evidence))
         gate->landing = evidence->last_landing;
     const struct upload_note *first = NULL;
     int64_t open = 0;
@@ -40,8 +55,10 @@ static bool weigh(struct gate *gate, const struct evidence *evidence)
         buf_printf(finding, "nothing has landed since %s%s", since.text,
                    evidence->totals.objects ? "" : " (the prefix is empty; is the URL a typo?)");
     if (first) {
-        buf_printf(finding, ", %s %s begun since then %s still pending, such as %s; see `landfall "
-                            "uploads`", gate->landing ? "but" : "and", format_count(open, "upload").text,
+        buf_printf(finding,
+                   ", %s %s begun since then %s still pending, such as %s; see `landfall "
+                   "uploads`",
+                   gate->landing ? "but" : "and", format_count(open, "upload").text,
                    open == 1 ? "is" : "are", first->listed.key);
     } else if (gate->landing) {
         buf_puts(finding, evidence->pending.lower_bound
@@ -66,7 +83,8 @@ static void polled(void *arg)
         buf_printf(&gate->finding, "unknown: %s", job->error);
     bool late = clock_mono() >= gate->deadline;
     /* The gate shuts only after a poll that has looked everywhere. */
-    gate->decided = gate->passed || (late && (!evidence || evidence->looked_since >= evidence->now));
+    gate->decided =
+        gate->passed || (late && (!evidence || evidence->looked_since >= evidence->now));
     if (gate->decided)
         loop_stop(gate->loop);
     else if (late)
@@ -74,20 +92,26 @@ static void polled(void *arg)
     view_free(&view);
 }
 
-static void time_is_up(void *arg)
+/* Polls list only where keys are likely. So look everywhere too: ever more rarely while nothing has
+ * landed, and when the time is up. */
+static void look_everywhere(void *arg)
 {
-    scheduler_look_everywhere(((struct gate *)arg)->scheduler);
+    struct gate *gate = arg;
+    millis left = gate->deadline - clock_mono();
+    if (!gate->landing || left <= 0)
+        scheduler_look_everywhere(gate->scheduler);
+    gate->pause *= 2;
+    if (left > 0)
+        timer_start(gate->loop, &gate->timer, min64(gate->pause, left), look_everywhere, gate);
 }
 
 static int read_times(struct gate *gate, millis *within, struct error *err)
 {
-    if (gate->since_text && strcmp(gate->since_text, "now") != 0 &&
-        parse_moment(gate->since_text, &gate->since, err) < 0)
+    bool stated = gate->since_text && strcmp(gate->since_text, "now") != 0;
+    if (stated && parse_moment(gate->since_text, &gate->since, err) < 0)
         return fail(err, "--since: \"%.80s\": %s", gate->since_text, err->text);
-    /* LastModified may be cut to the second. */
-    gate->since -= gate->since % SECOND;
-    if (gate->since_text && strcmp(gate->since_text, "now") != 0)
-        gate->since = max64(gate->since, 1);
+
+    gate->since = stated ? max64(gate->since, 1) : 0;
     if (same_text(gate->within_text, "0"))
         *within = 0;
     else if (gate->within_text && parse_duration(gate->within_text, within) < 0)
@@ -109,10 +133,14 @@ static int verify(struct config *config, const struct config_source *source, voi
     gate->loop = loop_new();
     gate->board = board_new();
     gate->deadline = clock_mono() + within;
-    gate->scheduler = scheduler_new(&(struct scheduler_options){
-        .loop = gate->loop, .board = gate->board, .all_uploads = true, .polled = polled, .arg = gate});
+    gate->scheduler = scheduler_new(&(struct scheduler_options){.loop = gate->loop,
+                                                                .board = gate->board,
+                                                                .all_uploads = true,
+                                                                .polled = polled,
+                                                                .arg = gate});
     scheduler_configure(gate->scheduler, config);
-    timer_start(gate->loop, &gate->timer, within, time_is_up, gate);
+    gate->pause = POLLS_BEFORE_FULL_LOOK * config->jobs.items[0].poll_interval;
+    timer_start(gate->loop, &gate->timer, min64(gate->pause, within), look_everywhere, gate);
     loop_run(gate->loop);
     timer_cancel(gate->loop, &gate->timer);
     scheduler_free(gate->scheduler);
@@ -133,10 +161,12 @@ int cli_verify(int argc, char **argv)
         .usage = "verify URL [--since TIME] [--within DURATION] [SETTINGS]",
         .summary = "A gate after a deploy or a batch. Exits 0 once objects have landed since TIME "
                    "and every\nupload begun between TIME and that landing is gone; else 2.",
-        .flags = (const struct own_flag[]){
-            {"since", "TIME", "2027-01-02T09:00:00Z, @epoch or how long ago (now)", &gate.since_text},
-            {"within", "DURATION", "how long to wait (commit_window)", &gate.within_text},
-            {0}},
+        .flags =
+            (const struct own_flag[]){
+                {"since", "TIME", "2027-01-02T09:00:00Z, @epoch or how long ago (now)",
+                 &gate.since_text},
+                {"within", "DURATION", "how long to wait (commit_window)", &gate.within_text},
+                {0}},
         .one_directory = true,
         .presets = (const char *const[]){"log_level", "warn", "poll_interval", "2s", NULL},
         .run = verify,

@@ -8,14 +8,22 @@ enum {
     WHOLE_KEYS = 5 * S3_PAGE_KEYS, /* a prefix this small is listed whole */
     STAGING_EVERY = 4,             /* polls between looks at where committers stage */
     GUESSES_KEPT = 2,
+    PAUSE_REACH = 31, /* partitions that a writer may skip while it pauses */
 };
 /* The rotation runs a little fast, so that few ranges reach their deadline. */
 #define ROTATION_SHARE 0.95
 
+/* A growing end stays hot for a day's wait, and is told from unpadded hours by its drop. */
+#define END_LIFE (26 * HOUR)
+#define END_DROP (2 * DAY)
+
+typedef VEC(const struct range *) range_refs;
+
 struct choice {
     const struct table *table;
     bool *chosen;
-    int64_t budget; /* in keys; a request of its own costs a whole page */
+    int64_t budget;       /* in keys; a request of its own costs a whole page */
+    millis paused_before; /* a writer that last landed before this has paused */
 };
 
 static void choose(struct choice *choice, size_t index)
@@ -57,9 +65,9 @@ static void choose_directory(struct choice *choice, const char *directory)
     }
 }
 
-/* Where the partition after `directory` would go, at the level that ends at `slash`. That is not
- * always right behind it: hour=10 sorts before hour=9. */
-static void choose_successor(struct choice *choice, const char *directory, size_t slash)
+/* Where the next `reach` partitions after `directory` would go, at the level that ends at `slash`.
+ * That is not always right behind it: hour=10 sorts before hour=9. */
+static void choose_successors(struct choice *choice, const char *directory, size_t slash, int reach)
 {
     size_t digits = 0;
     while (digits < slash && digits < 18 && isdigit((unsigned char)directory[slash - digits - 1]))
@@ -68,10 +76,13 @@ static void choose_successor(struct choice *choice, const char *directory, size_
         choose(choice, find_after(choice->table, directory, slash + 1));
         return;
     }
-    char *next = xasprintf("%.*s%0*lld/", (int)(slash - digits), directory, (int)digits,
-                           strtoll(directory + slash - digits, NULL, 10) + 1);
-    choose(choice, find_after(choice->table, next, strlen(next)));
-    free(next);
+    long long number = strtoll(directory + slash - digits, NULL, 10);
+    for (int step = 1; step <= reach; step++) {
+        char *next =
+            xasprintf("%.*s%0*lld/", (int)(slash - digits), directory, (int)digits, number + step);
+        choose(choice, find_after(choice->table, next, strlen(next)));
+        free(next);
+    }
 }
 
 static int newest_first(const void *a, const void *b)
@@ -81,31 +92,75 @@ static int newest_first(const void *a, const void *b)
     return order ? order : ORDER(right, left);
 }
 
+/* Dates rise up to a growing end, such as a region's last hour, and fall far behind it. Late data
+ * stands out from both its neighbours instead. */
+static bool is_growing_end(const ranges *all, const struct range *range)
+{
+    if (range == vec_last(all))
+        return true;
+    millis before = range > all->items ? range[-1].newest.date : range->newest.date;
+    return before - range[1].newest.date > max64(range->newest.date - before, END_DROP);
+}
+
+/* In a flat or hashed layout each range holds keys from all of the table's life, so one that has
+ * just changed is no likelier than any other to change next. */
+static bool is_scattered(const ranges *all, const struct range *range, millis table_life)
+{
+    const struct range *first = range - (range > all->items),
+                       *last = range + (range < vec_last(all));
+    for (const struct range *each = first; each <= last; each++)
+        if (each->keys > RANGE_KEYS / 4 &&
+            (!each->oldest || each->newest.date - each->oldest <= table_life / 2))
+            return false;
+    return true;
+}
+
 /* Hot is measured from the table's newest object, so a nightly job stays hot all day. */
-static void choose_hot(struct choice *choice, millis since)
+static range_refs find_hot(const struct choice *choice, const struct table_summary *table,
+                           millis window)
 {
     const ranges *all = &choice->table->ranges;
-    VEC(const struct range *) hot = {0};
+    range_refs hot = {0};
     int64_t guessed = 0, guesses = 0;
-    vec_each (range, all)
-        if (range->newest.directory && range->newest.date >= since) {
+    vec_each (range, all) {
+        millis behind = table->newest - range->newest.date, life = table->newest - table->oldest;
+        bool recent = behind <= window && (life <= window || !is_scattered(all, range, life));
+        if (range->newest.directory &&
+            (recent || (behind <= END_LIFE && is_growing_end(all, range)))) {
             vec_push(&hot, range);
             guessed += range->newest.seen_to_land ? 0 : range->keys;
         }
+    }
     vec_sort(&hot, newest_first);
     /* In a table that was loaded in one go, dates do not show where the writer is. */
-    bool dates_tell = guessed <= choice->budget;
-    vec_each (range, &hot) {
-        const char *directory = (*range)->newest.directory;
-        if (choice->budget <= 0)
-            break;
-        if (!dates_tell && !(*range)->newest.seen_to_land && guesses++ >= GUESSES_KEPT)
-            continue;
-        choose(choice, (size_t)(*range - all->items));
-        for (size_t i = strlen(directory); i--;)
-            if (directory[i] == '/')
-                choose_successor(choice, directory, i);
-        choose_directory(choice, directory);
+    size_t kept = 0;
+    vec_each (range, &hot)
+        if (guessed <= choice->budget || (*range)->newest.seen_to_land || guesses++ < GUESSES_KEPT)
+            hot.items[kept++] = *range;
+    hot.count = kept;
+    return hot;
+}
+
+static void choose_with_successors(struct choice *choice, const struct range *range)
+{
+    const char *directory = range->newest.directory;
+    choose(choice, (size_t)(range - choice->table->ranges.items));
+    for (size_t i = strlen(directory); i-- && choice->budget > 0;)
+        if (directory[i] == '/')
+            choose_successors(choice, directory, i,
+                              range->newest.date < choice->paused_before ? PAUSE_REACH : 1);
+}
+
+/* The growing ends come first, so that a large backfill cannot crowd the live writer out. */
+static void choose_hot(struct choice *choice, const struct table_summary *table, millis window)
+{
+    range_refs hot = find_hot(choice, table, window);
+    vec_each (range, &hot)
+        if (is_growing_end(&choice->table->ranges, *range))
+            choose_with_successors(choice, *range);
+    for (size_t i = 0; i < hot.count && choice->budget > 0; i++) {
+        choose_with_successors(choice, hot.items[i]);
+        choose_directory(choice, hot.items[i]->newest.directory);
     }
     vec_free(&hot);
 }
@@ -140,7 +195,7 @@ static void rotate(struct table *table, bool *chosen, int64_t keys, const struct
     millis interval = plan->settings->full_scan_interval;
     double share = (double)plan->elapsed / ((double)interval * ROTATION_SHARE);
     table->rotation_credit += (double)keys * (share < 1 ? share : 1);
-    VEC(const struct range *) queue = {0};
+    range_refs queue = {0};
     vec_each (range, all)
         vec_push(&queue, range);
     vec_sort(&queue, oldest_first);
@@ -168,11 +223,12 @@ bool *plan_poll(struct table *table, const struct poll_plan *plan)
     struct table_summary summary = table_summarize(table, NULL);
     if (summary.keys <= WHOLE_KEYS || table->serial)
         return plan_since(table, INT64_MAX);
-    struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX};
+    struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX,
+                            plan->now - plan->settings->drift_window};
     vec_each (gone, &plan->ledger->gone)
         choose_key(&choice, (*gone)->listed.key + plan->ledger->prefix_length);
     choice.budget = plan->settings->max_hot_requests * S3_PAGE_KEYS;
-    choose_hot(&choice, summary.newest - plan->settings->drift_window);
+    choose_hot(&choice, &summary, plan->settings->drift_window);
     choice.budget = STAGING_EVERY * S3_PAGE_KEYS;
     choose_staging(&choice, plan);
     rotate(table, choice.chosen, summary.keys, plan);

@@ -67,6 +67,7 @@ static void add_data(struct builder *builder, const struct rework_context *conte
         piece->newest.seen_to_land = seen_to_land;
         set_text(&builder->newest_key, object->key + context->prefix_length);
     }
+    piece->oldest = earlier(piece->oldest, date);
     vec_push(&builder->prints, print);
     totals_add(
         &piece->totals,

@@ -62,6 +62,7 @@ static void absorb(struct range *into, struct range *next)
     }
     totals_add(&into->totals, next->totals);
     into->keys += next->keys;
+    into->oldest = earlier(into->oldest, next->oldest);
     into->looked = min64(into->looked, next->looked);
     replace_string(&into->end, next->end);
     if (next->newest.date >= into->newest.date) {
@@ -112,6 +113,7 @@ struct table_summary table_summarize(const struct table *table, staging_runs *st
     vec_each (range, &table->ranges) {
         totals_add(&summary.totals, range->totals);
         summary.keys += range->keys;
+        summary.oldest = earlier(summary.oldest, range->oldest);
         summary.looked_since = min64(summary.looked_since, range->looked);
         summary.newest = max64(summary.newest, range->newest.date);
         for (size_t i = 0; staging && i < range->staging.count; i++)

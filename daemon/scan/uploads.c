@@ -37,8 +37,8 @@ static bool take_page(struct upload_query *query, const struct s3_result *result
     }
     if (!query->list.asked) {
         /* Unless the reply was slow, its Date is the nearer bound. */
- bool quick = result->date - result->asked < SECOND;
- query->list.asked = quick ? max64(result->asked, result->date) : result->asked;
+        bool quick = result->date - result->asked < SECOND;
+        query->list.asked = quick ? max64(result->asked, result->date) : result->asked;
         query->list.date = result->date;
     }
     vec_each (entry, &result->page->entries) {
@@ -141,7 +141,7 @@ static void on_parts(void *arg, const struct s3_result *result)
         millis time = s3_believe(part->time, result->date);
         parts->undated |= !time;
         parts->last = max64(parts->last, time);
-        parts->first = time && (!parts->first || time < parts->first) ? time : parts->first;
+        parts->first = earlier(parts->first, time);
         /* SeaweedFS begins a page with the last part of the one before. */
         if (part->number > before && part->number <= PARTS_MAX)
             parts->bytes += part->size;

@@ -30,8 +30,11 @@ static void world_init(struct world *world, unsigned seed)
 {
     *world = (struct world){
         .lane = {.concurrency = 64, .now = START},
-        .settings = {.max_objects = 10000000, .max_hot_requests = 32, .drift_window = HOUR,
-                     .commit_window = 15 * MINUTE, .full_scan_interval = 6 * HOUR},
+        .settings = {.max_objects = 10000000,
+                     .max_hot_requests = 32,
+                     .drift_window = HOUR,
+                     .commit_window = 15 * MINUTE,
+                     .full_scan_interval = 6 * HOUR},
         .seed = seed,
     };
     table_init(&world->table);
@@ -57,7 +60,8 @@ static bool put(struct world *world, char *key, millis time)
         free((char *)lane->objects.items[place].key);
     } else {
         vec_push(&lane->objects, object);
-        memmove(lane->objects.items + place + 1, lane->objects.items + place, after * sizeof object);
+        memmove(lane->objects.items + place + 1, lane->objects.items + place,
+                after * sizeof object);
     }
     lane->objects.items[place] = object;
     return replaces;
@@ -81,10 +85,16 @@ static void on_done(void *arg, struct scan_outcome outcome)
 
 static void run_pass(struct world *world, bool *chosen)
 {
-    pass_start(&(struct pass_request){
-        .lane = &world->lane, .table = &world->table, .history = &world->history, .prefix = PREFIX,
-        .settings = &world->settings, .chosen = chosen, .deadline = INT64_MAX,
-        .stop_at_landing = INT64_MAX, .done = on_done, .arg = world});
+    pass_start(&(struct pass_request){.lane = &world->lane,
+                                      .table = &world->table,
+                                      .history = &world->history,
+                                      .prefix = PREFIX,
+                                      .settings = &world->settings,
+                                      .chosen = chosen,
+                                      .deadline = INT64_MAX,
+                                      .stop_at_landing = INT64_MAX,
+                                      .done = on_done,
+                                      .arg = world});
     lane_run(&world->lane);
 }
 
@@ -119,8 +129,8 @@ static void assert_exact_and_tidy(const struct world *world)
 
 static char *random_key(struct world *world, int shape)
 {
-    static const char *const pieces[] = {"a", "b", "z", "0", "9", "-", "=", " ", "+", "%", "~",
-                                         "é", "東", "京", "😀", "x/", "x0", "x-"};
+    static const char *const pieces[] = {"a", "b", "z", "0",  "9",  "-", "=",  " ",  "+",
+                                         "%", "~", "é", "東", "京", "😀", "x/", "x0", "x-"};
     struct buf key = {0};
     buf_puts(&key, PREFIX);
     if (shape == 1)
@@ -142,10 +152,12 @@ static void change(struct world *world, int shape, struct changes *truth)
     erase(world, first, erased);
     truth->removed += (int64_t)erased;
     for (int adds = roll(world, 3) ? roll(world, 200) : 7000; adds--;) {
-        const char *end = world->table.ranges.items[roll(world, (int)world->table.ranges.count)].end;
-        char *key = end && *end && !roll(world, 8)
-                        ? xasprintf(PREFIX "%s%s", end, ends_with(end, "/") || roll(world, 2) ? "!" : "")
-                        : random_key(world, shape);
+        const char *end =
+            world->table.ranges.items[roll(world, (int)world->table.ranges.count)].end;
+        char *key =
+            end && *end && !roll(world, 8)
+                ? xasprintf(PREFIX "%s%s", end, ends_with(end, "/") || roll(world, 2) ? "!" : "")
+                : random_key(world, shape);
         size_t place = lane_seek(&world->lane, key, true);
         if (place < world->lane.objects.count && world->lane.objects.items[place].time == now) {
             free(key);
@@ -186,7 +198,8 @@ static void scans_equal_a_plain_listing_through_changes_and_failures(void **stat
 static void write_hour(struct world *world, int hour, int first, int files, millis time)
 {
     for (int file = first; file < first + files; file++)
-        put(world, xasprintf(PREFIX "day=%d/hour=%d/part-%05d", 1 + hour / 24, hour % 24, file), time);
+        put(world, xasprintf(PREFIX "day=%d/hour=%d/part-%05d", 1 + hour / 24, hour % 24, file),
+            time);
 }
 
 /* Unpadded, so the next partition is often far from the current one: hour=10, day=10. */
@@ -217,11 +230,51 @@ static void each_landing_shows_in_one_poll_while_old_data_is_rotated_and_dropped
     world_free(&world);
 }
 
+static void a_daily_end_and_the_live_one_stay_hot_beside_a_large_backfill(void **state)
+{
+    (void)state;
+    struct world world;
+    world_init(&world, 1);
+    for (int region = 0; region < 3; region++)
+        for (int day = 0; day < 30; day++)
+            for (int file = 0; file < 300; file++)
+                put(&world, xasprintf(PREFIX "r=%d/d=%02d/%05d", region, day, file),
+                    START - (29 - day) * DAY - (region == 0) * 20 * HOUR);
+    poll_once(&world);
+    world.lane.now += MINUTE;
+    for (int file = 0; file < 50000; file++)
+        put(&world, xasprintf(PREFIX "r=2/d=20/x%05d", file), world.lane.now);
+    run_pass(&world, plan_since(&world.table, INT64_MAX));
+    put(&world, xstrdup(PREFIX "r=0/d=30/new"), world.lane.now);
+    put(&world, xstrdup(PREFIX "r=1/d=30/new"), world.lane.now);
+    poll_once(&world);
+    assert_int_equal(world.history.changes.landed, 50002);
+    world_free(&world);
+}
+
+static void a_writer_that_resumes_hours_later_shows_in_one_poll(void **state)
+{
+    (void)state;
+    struct world world;
+    world_init(&world, 1);
+    for (int hour = 0; hour <= 8; hour++)
+        write_hour(&world, hour, 0, 3000, START - (14 - hour) * HOUR);
+    poll_once(&world);
+    poll_once(&world);
+    write_hour(&world, 24 * 11, 0, 1, world.lane.now);
+    write_hour(&world, 21, 0, 1, world.lane.now);
+    poll_once(&world);
+    assert_int_equal(world.history.changes.landed, 2);
+    world_free(&world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scans_equal_a_plain_listing_through_changes_and_failures),
         cmocka_unit_test(each_landing_shows_in_one_poll_while_old_data_is_rotated_and_dropped),
+        cmocka_unit_test(a_daily_end_and_the_live_one_stay_hot_beside_a_large_backfill),
+        cmocka_unit_test(a_writer_that_resumes_hours_later_shows_in_one_poll),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,7 @@ struct range {
     struct totals totals;
     int64_t keys;  /* hidden ones too */
     millis looked; /* it has been listed since; 0 if never */
+    millis oldest; /* data object; 0 if none has a date */
     struct {
         millis date;
         uint64_t print;
@@ -29,6 +30,12 @@ struct table {
     bool serial;            /* the server's order cannot be trusted: one range, listed whole */
     double rotation_credit; /* keys that the rotation may list */
 };
+
+/* The earlier of two dates, of which either may be unknown. */
+static inline millis earlier(millis a, millis b)
+{
+    return a && b ? min64(a, b) : max64(a, b);
+}
 
 void range_free(struct range *range);
 bool range_holds(const struct range *range, uint64_t print);
@@ -48,7 +55,7 @@ void table_rewind(struct table *table, millis now);
 struct table_summary {
     struct totals totals;
     int64_t keys;
-    millis looked_since, newest;
+    millis looked_since, oldest, newest;
 };
 
 /* Appends every staging run to `staging`, unless that is NULL. */
