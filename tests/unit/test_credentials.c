@@ -148,6 +148,21 @@ static void sts_is_regional(void **state)
     }
 }
 
+static void fips_endpoints_must_be_named(void **state)
+{
+    (void)state;
+    struct plan plan;
+    struct s3_settings settings = {.region = "us-east-1", .role_arn = "arn"};
+    set_only("AWS_USE_FIPS_ENDPOINT", "true");
+    assert_int_equal(s3_settings_inherit(&settings, &err), -1);
+    assert_non_null(strstr(err.text, "name the FIPS endpoint"));
+    settings.endpoint = "https://fips.example";
+    assert_int_equal(s3_settings_inherit(&settings, &err), 0);
+    assert_int_equal(plan_make(&plan, &settings, &err), -1);
+    assert_non_null(strstr(err.text, "AWS_ENDPOINT_URL_STS"));
+    plan_free(&plan);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +172,7 @@ int main(void)
         cmocka_unit_test(container_credentials_never_cross_a_network_in_the_clear),
         cmocka_unit_test(the_instance_is_the_last_resort),
         cmocka_unit_test(sts_is_regional),
+        cmocka_unit_test(fips_endpoints_must_be_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -136,6 +136,8 @@ static void variables_outrank_the_profile(void **state)
     assert_inherits(config, NULL, "e4 r3 c2");
     setenv("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "True", 1);
     assert_inherits(config, NULL, "- r3 c2");
+    setenv("AWS_REGION", "aws-global", 1);
+    assert_inherits(config, NULL, "- us-east-1 c2");
 }
 
 static void settings_outrank_variables_and_need_their_profile(void **state)

@@ -48,6 +48,11 @@ const char *environment_either(struct environment *env, const char *variable, co
     return value ? value : environment_setting(env, env->profile, setting);
 }
 
+bool environment_wants_fips(struct environment *env)
+{
+    return is_true(environment_either(env, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint"));
+}
+
 const char *environment_endpoint(struct environment *env, const char *variable,
                                  const char *service_setting)
 {
@@ -147,7 +152,7 @@ void environment_free(struct environment *env)
     *env = (struct environment){0};
 }
 
-static void inherit(struct s3_settings *settings, struct environment *env)
+static int inherit(struct s3_settings *settings, struct environment *env, struct error *err)
 {
     const char *region = environment_variable(env, "AWS_REGION");
     const char *ca_file = environment_either(env, "AWS_CA_BUNDLE", "ca_bundle");
@@ -155,11 +160,17 @@ static void inherit(struct s3_settings *settings, struct environment *env)
         region = environment_either(env, "AWS_DEFAULT_REGION", "region");
     if (!settings->region)
         settings->region = xstrdup(region ? region : "us-east-1");
+    if (same_text(settings->region, "aws-global"))
+        replace_string(&settings->region, "us-east-1");
     if (!settings->ca_file && ca_file)
         settings->ca_file = expand_home(env, ca_file);
     if (!settings->endpoint)
         settings->endpoint =
             xstrdup(environment_endpoint(env, "AWS_ENDPOINT_URL_S3", "s3.endpoint_url"));
+    if (!settings->endpoint && environment_wants_fips(env))
+        return fail(err, "AWS_USE_FIPS_ENDPOINT or use_fips_endpoint is true; name the FIPS "
+                         "endpoint in `endpoint`, with addressing = \"virtual\"");
+    return 0;
 }
 
 int s3_settings_inherit(struct s3_settings *settings, struct error *err)
@@ -172,7 +183,7 @@ int s3_settings_inherit(struct s3_settings *settings, struct error *err)
     pthread_mutex_lock(&shared.lock);
     int status = environment_load(&shared.env, settings->profile, err);
     if (status == 0)
-        inherit(settings, &shared.env);
+        status = inherit(settings, &shared.env, err);
     pthread_mutex_unlock(&shared.lock);
     return status;
 }

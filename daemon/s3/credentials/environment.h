@@ -20,6 +20,8 @@ void environment_free(struct environment *env);
 const char *environment_variable(struct environment *env, const char *name);
 /* Whether the variable says "true". */
 bool environment_flag(struct environment *env, const char *name);
+/* Landfall does not derive FIPS endpoints, and must not quietly use others. */
+bool environment_wants_fips(struct environment *env);
 int environment_require_profile(const struct environment *env, const char *profile,
                                 struct error *err);
 /* NULL if the profile or the setting is not there. */

@@ -242,9 +242,10 @@ static int locate_sts(struct plan *plan, const char *region, struct error *err)
     const char *url = environment_endpoint(&plan->env, "AWS_ENDPOINT_URL_STS", "sts.endpoint_url");
     if (url && s3_endpoint_check(url, err) < 0)
         return fail(err, "the STS endpoint: %s", err->text);
-    plan->sts_url = url ? xstrdup(url)
-                        : xasprintf("https://sts.%s.amazonaws.com%s/", region,
-                                    starts_with(region, "cn-") ? ".cn" : "");
+    if (!url && environment_wants_fips(&plan->env))
+        return fail(err, "FIPS endpoints are asked for; name STS's in AWS_ENDPOINT_URL_STS");
+    plan->sts_url =
+        url ? xstrdup(url) : xasprintf("https://sts.%s.%s/", region, s3_region_domain(region));
     char *host = url_part(plan->sts_url, CURLUPART_HOST);
     char *port = url_part(plan->sts_url, CURLUPART_PORT);
     plan->sts_host = host && port ? xasprintf("%s:%s", host, port) : xstrdup(host);
