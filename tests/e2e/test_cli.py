@@ -255,7 +255,7 @@ def test_verify_on_garage(landfall, garage_lake):
 def test_validate_prints_the_effective_settings_and_sends_nothing(landfall, standin, lake):
     config = landfall.config(
         [
-            {"name": "inherits", "url": "s3://lake/a/"},
+            {"name": "inherits", "url": "s3a://lake/a"},
             {"name": "overrides", "url": "s3://lake/b/", "commit_window": "47m"},
         ],
         defaults={"commit_window": "23m"},

@@ -92,7 +92,7 @@ def test_overlapping_writers_over_standing_orphans(landfall, garage_lake, promet
 
 def test_promtool_accepts_the_metrics(landfall, garage_lake):
     garage_lake.put("t/a.orc")
-    labels = {"team": 'a "b" \\ é', "note": "two\nlines\t"}
+    labels = {"team": 'a "b" \\ é', "note": "two\nlines\tand a tab"}
     jobs = [
         {"name": "t", "url": garage_lake.url("t/"), "labels": labels},
         {"name": "empty", "url": garage_lake.url("é mpty/"), "reaper": {"enabled": True}},
@@ -113,7 +113,7 @@ def test_promtool_accepts_the_metrics(landfall, garage_lake):
     assert len(set(series)) == len(series)
     assert not any({"job", "instance"} & set(sample.labels) for sample in metrics.samples)
     (info,) = metrics.select("job_info", job_name="t", bucket=garage_lake.name, prefix="t/")
-    assert info.labels["team"] == labels["team"]
+    assert labels.items() <= info.labels.items()
     assert daemon.get("/metrics").headers["Content-Type"].startswith("text/plain; version=0.0.4")
 
 

@@ -146,6 +146,14 @@ def test_a_young_part_keeps_the_upload(reap, lake):
     assert (result.json["aborted"], result.json["bytes"]) == (1, 100_100)
 
 
+@pytest.mark.parametrize("sign", [{"age": DAY}, {"age": OLD, "part_age": DAY}], ids=str)
+def test_one_live_upload_keeps_its_whole_write(reap, lake, sign):
+    *early, late = spark_files("t/", 3)
+    lake.begin(*early, age=OLD)
+    lake.begin(late, **sign)
+    assert dict.fromkeys(early, "active").items() <= outcomes(reap()).items()
+
+
 def test_parts_are_listed_anew_just_before_the_abort(reap, standin, lake):
     uploads = lake.begin("t/wakes-up", age=OLD)
     standin.fault("meanwhile", method="add_part", args=uploads, operation="ListParts")

@@ -16,11 +16,6 @@ def rule(selector="<Filter/>", days=7, status="Enabled"):
     )
 
 
-def about(seconds):
-    """A Date header has no fraction."""
-    return pytest.approx(seconds, abs=1)
-
-
 def under(prefix):
     return f"<Filter><Prefix>{prefix}</Prefix></Filter>"
 
@@ -38,9 +33,9 @@ def test_uploads_lists_each_with_age_class_bytes_and_write(landfall, standin, la
     fields = ("age_seconds", "class", "bytes", "write")
     assert report["complete"] is True
     assert {(u["key"], u["upload_id"]): [u[f] for f in fields] for u in report["uploads"]} == {
-        fresh: [about(MINUTE), "in_flight", 0, None],
-        lost: [about(HOUR), "drift", 15 << 30, write],
-        old: [about(DAY), "baseline", 12_000, None],
+        fresh: [MINUTE, "in_flight", 0, None],
+        lost: [HOUR, "drift", 15 << 30, write],
+        old: [DAY, "baseline", 12_000, None],
     }
     table = landfall.run("uploads", lake.url("t/")).stdout.splitlines()
     for key, class_ in (("fresh", "in_flight"), (write, "drift"), ("old é", "baseline")):

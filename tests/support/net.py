@@ -1,6 +1,10 @@
 """Loopback ports, HTTP requests and certificates."""
 
+import contextlib
+import fcntl
+import functools
 import http.client
+import os
 import random
 import socket
 import ssl
@@ -9,21 +13,26 @@ import urllib.parse
 from pathlib import Path
 from typing import NamedTuple
 
+from support.tools import CACHE
+
 # Below Linux's ephemeral range, so no outgoing connection takes the port of a stopped server.
 PORTS = range(20000, 32000)
-_handed_out: set[int] = set()
+_untried = random.SystemRandom().sample(PORTS, len(PORTS))
+
+
+@functools.cache
+def _claims() -> int:
+    """A process locks byte N of this file to claim port N from other test processes."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    return os.open(CACHE / "ports.lock", os.O_WRONLY | os.O_CREAT, 0o600)
 
 
 def free_port() -> int:
     while True:
-        port = random.SystemRandom().choice(PORTS)
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        if port not in _handed_out:
-            _handed_out.add(port)
+        port = _untried.pop()
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            fcntl.lockf(_claims(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            probe.bind(("127.0.0.1", port))
             return port
 
 
