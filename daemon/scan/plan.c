@@ -22,8 +22,8 @@ typedef VEC(const struct range *) range_refs;
 struct choice {
     const struct table *table;
     bool *chosen;
-    int64_t budget;       /* in keys; a request of its own costs a whole page */
-    millis paused_before; /* a writer that last landed before this has paused */
+    int64_t budget; /* in keys; a request of its own costs a whole page */
+    int reach;      /* how many partitions ahead to look */
 };
 
 static void choose(struct choice *choice, size_t index)
@@ -65,9 +65,9 @@ static void choose_directory(struct choice *choice, const char *directory)
     }
 }
 
-/* Where the next `reach` partitions after `directory` would go, at the level that ends at `slash`.
+/* Where the next partitions after `directory` would go, at the level that ends at `slash`.
  * That is not always right behind it: hour=10 sorts before hour=9. */
-static void choose_successors(struct choice *choice, const char *directory, size_t slash, int reach)
+static void choose_successors(struct choice *choice, const char *directory, size_t slash)
 {
     size_t digits = 0;
     while (digits < slash && digits < 18 && isdigit((unsigned char)directory[slash - digits - 1]))
@@ -77,7 +77,7 @@ static void choose_successors(struct choice *choice, const char *directory, size
         return;
     }
     long long number = strtoll(directory + slash - digits, NULL, 10);
-    for (int step = 1; step <= reach; step++) {
+    for (int step = 1; step <= choice->reach; step++) {
         char *next =
             xasprintf("%.*s%0*lld/", (int)(slash - digits), directory, (int)digits, number + step);
         choose(choice, find_after(choice->table, next, strlen(next)));
@@ -124,9 +124,9 @@ static range_refs find_hot(const struct choice *choice, const struct table_summa
     int64_t guessed = 0, guesses = 0;
     vec_each (range, all) {
         millis behind = table->newest - range->newest.date, life = table->newest - table->oldest;
-        bool recent = behind <= window && (life <= window || !is_scattered(all, range, life));
-        if (range->newest.directory &&
-            (recent || (behind <= END_LIFE && is_growing_end(all, range)))) {
+        bool recent = behind <= window || (behind <= END_LIFE && is_growing_end(all, range));
+        if (range->newest.directory && recent &&
+            (life <= window || !is_scattered(all, range, life))) {
             vec_push(&hot, range);
             guessed += range->newest.seen_to_land ? 0 : range->keys;
         }
@@ -147,8 +147,7 @@ static void choose_with_successors(struct choice *choice, const struct range *ra
     choose(choice, (size_t)(range - choice->table->ranges.items));
     for (size_t i = strlen(directory); i-- && choice->budget > 0;)
         if (directory[i] == '/')
-            choose_successors(choice, directory, i,
-                              range->newest.date < choice->paused_before ? PAUSE_REACH : 1);
+            choose_successors(choice, directory, i);
 }
 
 /* The growing ends come first, so that a large backfill cannot crowd the live writer out. */
@@ -223,8 +222,9 @@ bool *plan_poll(struct table *table, const struct poll_plan *plan)
     struct table_summary summary = table_summarize(table, NULL);
     if (summary.keys <= WHOLE_KEYS || table->serial)
         return plan_since(table, INT64_MAX);
+    bool paused = plan->now - summary.newest > plan->settings->drift_window;
     struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX,
-                            plan->now - plan->settings->drift_window};
+                            paused ? PAUSE_REACH : 1};
     vec_each (gone, &plan->ledger->gone)
         choose_key(&choice, (*gone)->listed.key + plan->ledger->prefix_length);
     choice.budget = plan->settings->max_hot_requests * S3_PAGE_KEYS;
