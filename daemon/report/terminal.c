@@ -56,7 +56,8 @@ static void put_overdue(struct buf *out, const struct evidence *now)
                    format_count(more, NULL).text);
 }
 
-static void put_lifecycle(struct buf *out, const struct snapshot *job, const struct pending *pending)
+static void put_lifecycle(struct buf *out, const struct snapshot *job,
+                          const struct pending *pending)
 {
     struct lifecycle lifecycle = job->status.lifecycle;
     if (pending->lower_bound)
@@ -68,17 +69,22 @@ static void put_lifecycle(struct buf *out, const struct snapshot *job, const str
                                     "whose uploads are gone"
                                   : "");
     } else if (pending->flink) {
-        put_line(out, "lifecycle", "do not add a rule that aborts uploads: Flink seems to write "
-                                   "here, and its savepoints refer to them");
+        put_line(out, "lifecycle",
+                 "do not add a rule that aborts uploads: Flink seems to write "
+                 "here, and its savepoints refer to them");
     } else if (lifecycle.covered == TRI_UNKNOWN) {
-        put_line(out, "lifecycle", "unknown: the rules could not be read (s3:GetLifecycleConfiguration)");
+        put_line(out, "lifecycle",
+                 "unknown: the rules could not be read (s3:GetLifecycleConfiguration)");
     } else {
-        put_line(out, "lifecycle", "no rule aborts incomplete uploads here; add this one to the "
-                                   "bucket's existing rules:");
+        put_line(out, "lifecycle",
+                 "no rule aborts incomplete uploads here; add this one to the "
+                 "bucket's existing rules:");
         buf_printf(out, "  %-11s ", "");
         buf_put_json(out, json_pack("{sss{so}s{si}}", "Status", "Enabled", "Filter", "Prefix",
-                                    json_text(job->location.prefix), "AbortIncompleteMultipartUpload",
-                                    "DaysAfterInitiation", 7));
+                                    json_text(job->location.prefix),
+                                    "AbortIncompleteMultipartUpload", "DaysAfterInitiation", 7));
+        if (pending->lost_count)
+            put_line(out, "", sweep_warning);
     }
 }
 
@@ -175,7 +181,8 @@ void report_sweep(const struct sweep_report *report, bool dry_run, struct buf *o
     else
         buf_printf(out, "Aborted %s (%s), kept %s, failed on %s; the backlog is %s.\n",
                    format_count(report->stats.aborted, "upload").text,
-                   format_size(report->stats.bytes).text, format_count(count[ACTION_KEPT], NULL).text,
+                   format_size(report->stats.bytes).text,
+                   format_count(count[ACTION_KEPT], NULL).text,
                    format_count(count[ACTION_FAILED], NULL).text,
                    format_count(report->stats.backlog, NULL).text);
 }
