@@ -74,18 +74,16 @@ static int compare_writes(const void *a, const void *b)
 }
 
 /* Merges pairs in the older half. Forgetting the oldest would hide a fault from a job that writes
- * more than WRITES_MAX times in a commit window. A merged write starts with the first and ends with
- * the second, which can delay an alarm but never raise one. */
+ * more than WRITES_MAX times in a commit window. A pair keeps the times of its first write, which
+ * can delay an alarm but never raise one. */
 static void merge_old_writes(struct spark_report *report)
 {
     struct spark_write *writes = report->writes.items;
     size_t count = report->writes.count, kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct spark_write write = writes[i];
-        if (i < count / 2) {
-            write.finished = max64(write.finished, writes[++i].finished);
-            write.records += min64(writes[i].records, INT64_MAX - write.records);
-        }
+        if (i < count / 2)
+            write.records += min64(writes[++i].records, INT64_MAX - write.records);
         writes[kept++] = write;
     }
     report->writes.count = kept;

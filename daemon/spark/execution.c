@@ -3,6 +3,7 @@
 #include "rest.h"
 
 #include "landfall/base/units.h"
+#include "landfall/evidence/keys.h"
 
 #define WRITE_NODE "Execute InsertIntoHadoopFsRelationCommand"
 
@@ -56,8 +57,12 @@ static bool lands_in(const char *destination, const char *bucket, const char *pr
     bool inside = (starts_with(destination, "s3:") || starts_with(destination, "s3a:") ||
                    starts_with(destination, "s3n:")) &&
                   starts_with(rest, url);
-    for (rest += inside ? strlen(url) : 0; inside && *rest; rest += strcspn(rest, "/") + 1)
-        inside = *rest != '.' && (*rest != '_' || memchr(rest, '=', strcspn(rest, "/")));
+    if (inside) {
+        size_t unused;
+        char *key = xasprintf("%sfile", rest + strlen(url));
+        inside = key_classify(key, 1, &unused) == KEY_DATA;
+        free(key);
+    }
     free(url);
     return inside;
 }

@@ -93,8 +93,8 @@ static enum audit_level memory_overhead(struct view *view)
         return AUDIT_PASS;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *value = spark_setup_get(view->setup, keys[i]);
-        /* spark-submit hands the driver its default factor as if it had been set. */
-        if (value && !(view->setup->running && !strcmp(value, "0.1")))
+        /* spark-submit hands the driver the default factor as if it had been set. */
+        if (value && strcmp(value, "0.1") != 0)
             return AUDIT_PASS;
     }
     const char *master = spark_setup_get(view->setup, "spark.master");
@@ -161,7 +161,8 @@ const struct rule platform_rules[] = {
      "Remove it from sparkConf."},
     {"key_dropped", AUDIT_WARNING, key_dropped, "These settings never take effect.",
      "Start a Spark key with \"spark.\", and a Hadoop key with \"" HADOOP "\" exactly once; "
-     "spec.hadoopConf adds that itself."},
+     "spec.hadoopConf adds that itself. If the key looks right, retype it and the spaces around "
+     "it."},
     {"not_a_boolean", AUDIT_WARNING, not_a_boolean, "Hadoop silently uses the default.",
      "Write true or false alone: quotes and a trailing comment are part of the value."},
     {"analytics_stream", AUDIT_NOTE, analytics_stream,

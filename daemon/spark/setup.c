@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <dirent.h>
 
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define KEY_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 int release_parse(const char *text)
@@ -97,7 +98,9 @@ static bool meant_for_spark(const char *key)
 void spark_setup_set(struct spark_setup *setup, const char *key, const char *value)
 {
     bool doubled = starts_with(key, HADOOP HADOOP);
-    if (starts_with(key, "spark.") && !doubled) {
+    /* Spark keeps such a key, but nothing ever asks for it. */
+    bool pasted = strstr(key, NO_BREAK_SPACE);
+    if (starts_with(key, "spark.") && !doubled && !pasted) {
         char *copy = xstrdup(value);
         json_object_set_new_nocheck(setup->settings, key, json_string_nocheck(text_trim(copy)));
         free(copy);

@@ -28,8 +28,11 @@ static int next_event(struct loader *loader, yaml_event_t *event)
     if (loader->parser.error == YAML_READER_ERROR)
         return fail(loader->err, "%s: byte %zu: %s; save it as UTF-8", loader->name,
                     loader->parser.problem_offset, loader->parser.problem);
-    return fail(loader->err, "%s:%zu: not valid YAML: %s", loader->name,
-                loader->parser.problem_mark.line + 1, loader->parser.problem);
+    return fail(loader->err,
+                "%s:%zu: not valid YAML at column %zu: %s; look there and on the line before for "
+                "a tab, a no-break space, a code fence or a template",
+                loader->name, loader->parser.problem_mark.line + 1,
+                loader->parser.problem_mark.column + 1, loader->parser.problem);
 }
 
 static json_t *load_node(struct loader *loader, const yaml_event_t *event, int depth);
