@@ -75,7 +75,7 @@ static char *skip_token(char *at, const char *previous, struct error *err)
 {
     if (*at == '"')
         return skip_string(at, previous, err);
-    if (isalnum((unsigned char)*at) || strchr("_-*", *at))
+    if (isalnum((unsigned char)*at) || strchr("_*", *at))
         return skip_word(at, err);
     if (*at == '@')
         error_set(err, "@include is not supported; keep the jobs in one file");

@@ -183,6 +183,13 @@ static const char *const passing_codes[] = {"RequestTimeout",
                                             "BandwidthLimitExceeded",
                                             NULL};
 
+static bool may_pass(const struct s3_call *call, long status, const char *code)
+{
+    /* A body without a code is a proxy's, or was cut: S3 has not been heard yet. */
+    return status == 408 || status == 429 || is_one_of(code, passing_codes) ||
+           (status >= 400 && call->has_body && !code);
+}
+
 static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
                           struct outcome *outcome)
 {
@@ -205,8 +212,7 @@ static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
                 (!call->has_body && operation == S3_GET_LIFECYCLE))) {
         outcome->result.failure = S3_ABSENT;
         outcome->remedy = GIVE_UP;
-    } else if (status >= 300 && status < 500 && status != 408 && status != 429 &&
-               !is_one_of(code, passing_codes)) {
+    } else if (status >= 300 && status < 500 && !may_pass(call, status, code)) {
         if (ONE_OF(code, "InvalidAccessKeyId", "SignatureDoesNotMatch"))
             identity_refused(call->lane->client->identity);
         outcome->remedy = GIVE_UP;

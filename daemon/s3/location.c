@@ -25,8 +25,23 @@ static int check_bucket(const char *bucket, struct error *err)
     return 0;
 }
 
+/* What comes along when a URL is copied from a web page: a no-break space, zero-width ones, a BOM.
+ */
+static bool has_invisible_edge(const char *prefix)
+{
+    static const char *const marks[] = {"\u00a0", "\u200b", "\u200e", "\u2060", "\ufeff"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        for (const char *at = prefix; (at = strstr(at, marks[i])); at++)
+            if (at == prefix || at[-1] == '/' || at[strlen(marks[i])] == '/')
+                return true;
+    return false;
+}
+
 static int check_prefix(const char *prefix, struct error *err)
 {
+    if (has_invisible_edge(prefix))
+        return fail(err, "a directory's name begins or ends with an invisible character, such as a "
+                         "no-break space; type the URL anew");
     if (*prefix == '/' || strstr(prefix, "//"))
         return fail(err,
                     "the prefix \"%s\" has a doubled slash, which Hadoop drops and S3 keeps; "
