@@ -9,7 +9,8 @@ enum {
     NESTING_MAX = 16,
     /* libconfig compares each name in a group with all before it, */
     MEMBERS_MAX = 256,
-    /* copies a string over and over as it grows, */
+    /* copies a list or a string over and over as it grows, */
+    ITEMS_MAX = 50000,
     TOKEN_BYTES_MAX = 16 * 1024,
     /* and takes about 100 bytes a value, which with its name and punctuation is four tokens. */
     TOKENS_MAX = 2500000,
@@ -18,7 +19,9 @@ enum {
 struct screen {
     char *previous; /* token */
     int depth, tokens;
-    int members[NESTING_MAX + 1]; /* so far, of each open group */
+    struct bracket {
+        int members, commas;
+    } open[NESTING_MAX + 1];
 };
 
 /* Each returns where the token ends, or NULL. */
@@ -100,11 +103,13 @@ static int count_token(struct screen *screen, char *at, const char *end, struct 
     if (strchr("({[", *at)) {
         if (screen->depth == NESTING_MAX)
             return fail(err, "brackets are nested more than %d deep", NESTING_MAX);
-        screen->members[++screen->depth] = 0;
+        screen->open[++screen->depth] = (struct bracket){0};
     } else if (strchr(")}]", *at) && screen->depth) {
         screen->depth--;
-    } else if (strchr("=:", *at) && ++screen->members[screen->depth] > MEMBERS_MAX) {
+    } else if (strchr("=:", *at) && ++screen->open[screen->depth].members > MEMBERS_MAX) {
         return fail(err, "a group has more than the limit of %d settings", MEMBERS_MAX);
+    } else if (*at == ',' && ++screen->open[screen->depth].commas > ITEMS_MAX) {
+        return fail(err, "a list has more than the limit of %d items", ITEMS_MAX);
     }
     return 0;
 }

@@ -237,9 +237,10 @@ OVERSIZED = {
     "group": (lambda: "".join(f"a{n}=1;" for n in range(1_000_000)), "256 settings"),
     "string": (lambda: f'listen = "{"x" * (30 << 20)}";', "limit of 16384 bytes"),
     "value": (lambda: f'listen = "{"${LARGE}" * 2000}";', "limit of 4096 bytes"),
-    "values": (lambda: f"a = [{'1,' * 10_000_000}];", "names, values and signs"),
+    "values": (lambda: "a = (" + f"[{'1,' * 1000}]," * 10_000 + ");", "names, values and signs"),
     "nesting": (lambda: "a = " + "(" * 1_000_000, "nested"),
-    "list": (lambda: globs(1_000_000, 1) + jobs(1), "1000 patterns"),
+    "list": (lambda: globs(1_000_000, 1) + jobs(1), "50000 items"),
+    "globs": (lambda: globs(1001, 1) + jobs(1), "1000 patterns"),
     "copies of the defaults": (lambda: globs(1000, 4000) + jobs(10_000), "64.0 MiB"),
 }
 
