@@ -11,6 +11,8 @@ enum {
     /* A gap that comes this often in the window is the schedule, whatever last week was like. */
     HABIT = 4,
     MARGIN = 2,
+    WEEKEND_MIN = 3 * MINUTES_A_DAY / 2,
+    WEEKEND_MAX = 6 * MINUTES_A_DAY,
 };
 
 static uint64_t *word_of(const struct cadence *cadence, int64_t minute)
@@ -18,14 +20,24 @@ static uint64_t *word_of(const struct cadence *cadence, int64_t minute)
     return (uint64_t *)&cadence->minutes[minute % CADENCE_MINUTES / 64];
 }
 
+static void clear_after(struct cadence *cadence, int64_t from, int64_t to)
+{
+    for (int64_t minute = max64(from, to - CADENCE_MINUTES) + 1; minute <= to; minute++)
+        *word_of(cadence, minute) &= ~(1ULL << minute % 64);
+}
+
+void cadence_rewind(struct cadence *cadence, millis now)
+{
+    clear_after(cadence, now / MINUTE, cadence->newest);
+    cadence->newest = min64(cadence->newest, now / MINUTE);
+}
+
 void cadence_mark(struct cadence *cadence, millis time)
 {
     int64_t minute = time / MINUTE;
     if (minute <= 0 || minute <= cadence->newest - CADENCE_MINUTES)
         return;
-    for (int64_t reused = max64(cadence->newest, minute - CADENCE_MINUTES) + 1; reused <= minute;
-         reused++)
-        *word_of(cadence, reused) &= ~(1ULL << reused % 64);
+    clear_after(cadence, cadence->newest, minute);
     cadence->newest = max64(cadence->newest, minute);
     *word_of(cadence, minute) |= 1ULL << minute % 64;
 }
@@ -40,6 +52,18 @@ static int64_t next_mark(const struct cadence *cadence, int64_t minute, int64_t 
             return minute + __builtin_ctzll(bits);
     }
     return last + 1;
+}
+
+/* The last marked minute up to `minute`, or 0. */
+static int64_t previous_mark(const struct cadence *cadence, int64_t minute)
+{
+    int64_t oldest = max64(cadence->newest - CADENCE_MINUTES + 1, 1);
+    for (minute = min64(minute, cadence->newest); minute >= oldest; minute -= minute % 64 + 1) {
+        uint64_t bits = *word_of(cadence, minute) << (63 - minute % 64);
+        if (bits && minute - __builtin_clzll(bits) >= oldest)
+            return minute - __builtin_clzll(bits);
+    }
+    return 0;
 }
 
 static int64_t longest_silence(const struct cadence *cadence, int64_t from, int64_t to)
@@ -64,11 +88,25 @@ static int64_t length_without_outage(const struct cadence *cadence, struct gap g
     return usual < gap.length / 2 ? usual : gap.length;
 }
 
-millis cadence_expectation(const struct cadence *cadence, millis last_landing, millis floor)
+/* The silence between two marks that holds `minute`; of length 0 if either is missing. */
+static struct gap gap_around(const struct cadence *cadence, int64_t minute, int64_t last)
 {
-    int64_t last = last_landing / MINUTE, first = next_mark(cadence, last - WINDOW, last);
-    if (last - first < HISTORY_NEEDED)
-        return 0;
+    int64_t start = previous_mark(cadence, minute), end = next_mark(cadence, minute + 1, last);
+    return (struct gap){start, start && end <= last ? end - start : 0};
+}
+
+/* The window's first mark. An outage that covers the window's edge moves the edge back, or the job
+ * would seem to have too little history for days. */
+static int64_t window_start(const struct cadence *cadence, int64_t last)
+{
+    struct gap edge = gap_around(cadence, last - WINDOW, last);
+    int64_t extra = length_without_outage(cadence, edge) < edge.length ? edge.length : 0;
+    return next_mark(cadence, last - WINDOW - extra, last);
+}
+
+/* The longest gap from `first` to `last` that was no outage; 0 if there are too few to tell. */
+static int64_t longest_normal_gap(const struct cadence *cadence, int64_t first, int64_t last)
+{
     struct gap longest[HABIT] = {{0}};
     for (int64_t from = first, next; from < last; from = next) {
         next = next_mark(cadence, from + 1, last - 1);
@@ -81,9 +119,33 @@ millis cadence_expectation(const struct cadence *cadence, millis last_landing, m
             }
     }
     int64_t normal = longest[HABIT - 1].length;
+    for (int i = 0; normal && i < HABIT - 1; i++)
+        normal = max64(normal, length_without_outage(cadence, longest[i]));
+    return normal;
+}
+
+/* The length of the weekend that held this minute in two of the three weeks before, or 0. One
+ * weekend of catching up hides the schedule from the window, and must not page on the next. */
+static int64_t weekly_rest(const struct cadence *cadence, int64_t minute, int64_t last)
+{
+    int64_t longest = 0, second = 0;
+    for (int weeks = 1; weeks <= 3; weeks++) {
+        int64_t length = gap_around(cadence, minute - weeks * WEEK, last).length;
+        if (length < WEEKEND_MIN || length > WEEKEND_MAX)
+            continue;
+        second = max64(second, min64(longest, length));
+        longest = max64(longest, length);
+    }
+    return second;
+}
+
+millis cadence_expectation(const struct cadence *cadence, millis last_landing, millis floor)
+{
+    int64_t last = last_landing / MINUTE, first = window_start(cadence, last);
+    int64_t normal = last - first < HISTORY_NEEDED ? 0 : longest_normal_gap(cadence, first, last);
     if (!normal)
         return 0;
-    for (int i = 0; i < HABIT - 1; i++)
-        normal = max64(normal, length_without_outage(cadence, longest[i]));
-    return max64(MARGIN * normal * MINUTE, floor);
+    millis expectation = max64(MARGIN * normal * MINUTE, floor);
+    int64_t rest = weekly_rest(cadence, last + expectation / MINUTE, last);
+    return max64(MARGIN * rest * MINUTE, expectation);
 }

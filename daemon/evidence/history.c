@@ -15,6 +15,16 @@ void totals_add(struct totals *sum, struct totals more)
     sum->largest = max64(sum->largest, more.largest);
 }
 
+static void trace(struct history *history, const struct s3_entry *object,
+                  const struct spark_name *name, millis modified)
+{
+    struct traces *traces = &history->traces;
+    struct ledger *ledger = &history->ledger;
+    traces_note_file(traces, object->key + ledger->prefix_length, name, object->id, modified);
+    ledger->landed_span = max64(traces->latest[0].time - traces->latest[0].began,
+                                traces->latest[1].time - traces->latest[1].began);
+}
+
 millis history_see(struct history *history, const struct s3_entry *object, enum sighting sighting,
                    millis previous_look, millis now)
 {
@@ -33,7 +43,7 @@ millis history_see(struct history *history, const struct s3_entry *object, enum 
         key_spark_name(object->key, &name)) {
         ledger_note_file(&history->ledger, name.write, landed);
         if (traced)
-            traces_note_file(&history->traces, &name, object->id, modified);
+            trace(history, object, &name, modified);
     }
     return date;
 }
@@ -49,9 +59,6 @@ void history_rewind(struct history *history, millis now)
 {
     history->last_landing = min64(history->last_landing, now);
     history->traces = (struct traces){0};
-    vec_each (ref, &history->ledger.pending) {
-        struct upload *upload = *ref;
-        upload->began = min64(upload->began, now);
-        upload->parts_checked = upload->last_part = upload->write->activity = 0;
-    }
+    cadence_rewind(&history->cadence, now);
+    ledger_rewind(&history->ledger, now);
 }

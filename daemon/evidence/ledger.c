@@ -61,6 +61,8 @@ static void join_write(struct ledger *ledger, struct upload *upload)
     }
     if (key_classify(key, 1, &unused) >= KEY_TEMPORARY)
         write->committer = COMMITTER_FILE;
+    if (!write->first_seen)
+        write->first_seen = write->began = ledger->now;
     write->uploads++;
     upload->write = write;
 }
@@ -103,6 +105,7 @@ static void note_activity(const struct ledger *ledger, struct upload *upload)
 {
     struct write *write = upload->write;
     millis activity = upload->last_part;
+    write->began = min64(write->began, upload->began);
     if (upload->listed.initiated || (upload->parts_checked && !upload->last_part))
         activity = max64(activity, upload->began);
     write->activity = min64(max64(write->activity, activity), ledger->now + SECOND);
@@ -152,6 +155,23 @@ void ledger_update(struct ledger *ledger, const struct upload_list *list, const 
         leave(ledger, before.items[old++]);
     vec_free(&before);
     vec_sort(&ledger->gone, compare_refs);
+}
+
+static void rewind_uploads(upload_refs *uploads, millis now)
+{
+    vec_each (ref, uploads) {
+        struct upload *upload = *ref;
+        upload->began = min64(upload->began, now);
+        upload->seen = min64(upload->seen, now);
+        upload->write->first_seen = min64(upload->write->first_seen, now);
+        upload->parts_checked = upload->last_part = upload->write->activity = 0;
+    }
+}
+
+void ledger_rewind(struct ledger *ledger, millis now)
+{
+    rewind_uploads(&ledger->pending, now);
+    rewind_uploads(&ledger->gone, now);
 }
 
 static void observe_lifetime(struct lifetimes *lifetimes, millis lifetime)

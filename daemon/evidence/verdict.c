@@ -141,9 +141,12 @@ static bool leaking(struct case_file *file)
                format_duration(file->settings->drift_window).text,
                format_count(pending->count[CLASS_BASELINE], NULL).text);
     say_last_landing(file);
-    buf_printf(&file->reason, "; look for %s with `landfall uploads`",
-               pending->litter == drift ? "failed tasks in writes that otherwise landed"
-                                        : "a crashed or failed batch");
+    if (pending->retrying)
+        buf_puts(&file->reason, "; a long batch failed, and what seems its retry is still writing");
+    else
+        buf_printf(&file->reason, "; look for %s with `landfall uploads`",
+                   pending->litter == drift ? "failed tasks in writes that otherwise landed"
+                                            : "a crashed or failed batch");
     return true;
 }
 

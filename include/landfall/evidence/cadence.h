@@ -3,7 +3,7 @@
 
 #include "landfall/base/clock.h"
 
-/* 22 days: the 8 that are learned from, and the week before them to compare with. */
+/* 22 days: the 8 that are learned from, and the weeks before them to compare with. */
 enum { CADENCE_MINUTES = 1 << 15 };
 
 /* The minutes in which the job wrote. All zeros is no history. */
@@ -13,6 +13,8 @@ struct cadence {
 };
 
 void cadence_mark(struct cadence *cadence, millis time);
+/* Forgets what is later than `now`. */
+void cadence_rewind(struct cadence *cadence, millis now);
 /* The silence that would be abnormal after `last_landing`, at least `floor`; or 0 if the history
  * is too short to tell. */
 millis cadence_expectation(const struct cadence *cadence, millis last_landing, millis floor);

@@ -17,6 +17,8 @@ extern const char *const hazard_names[HAZARD_COUNT];
 struct staging_run {
     enum key_class class;
     uint64_t tree, write; /* hashes; write is 0 where no name tells */
+    uint64_t parent;      /* a hash of the directory that holds the tree: the job's destination */
+    size_t parent_length;
     int64_t bytes;
     millis oldest, newest;
     millis looked;
@@ -31,8 +33,9 @@ struct traces {
     millis seen[COMMITTER_FILE + 1]; /* COMMITTER_UNKNOWN: a plain PUT or a rename */
     struct {
         uint64_t write;
-        millis time;
-    } latest[2]; /* of two different writes */
+        millis began, time; /* of its oldest and its newest file */
+        char key[128];      /* its start */
+    } latest[2];            /* of two different writes */
 };
 
 /* Whether a file of this date could change the traces. */
@@ -40,8 +43,8 @@ static inline bool traces_want(const struct traces *traces, millis modified)
 {
     return modified >= traces->latest[1].time;
 }
-void traces_note_file(struct traces *traces, const struct spark_name *name, const char *etag,
-                      millis modified);
+void traces_note_file(struct traces *traces, const char *key, const struct spark_name *name,
+                      const char *etag, millis modified);
 
 struct diagnosis {
     enum committer committer;

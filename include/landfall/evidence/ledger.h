@@ -7,6 +7,8 @@
 #include <uthash.h>
 
 #define UNKNOWN_BYTES (-1)
+/* A plain stream starts an upload only after it has filled a part of at least this size. */
+#define PART_BYTES_MIN (5 << 20)
 
 struct listed_upload {
     char *key; /* whole, not relative; owns the id's bytes too */
@@ -42,6 +44,7 @@ struct write {
     char uuid[UUID_LENGTH + 1];
     enum committer committer; /* the likeliest, by the uploads' names */
     int64_t uploads;          /* pending now */
+    millis began, first_seen; /* of its first upload */
     millis activity;          /* the newest upload or part */
     millis landed;            /* when a file of it was last seen among the data; 0 if never */
     size_t place;             /* scratch for ledger_summarize */
@@ -79,7 +82,8 @@ struct ledger {
     struct write *writes;
     int64_t pending_writes; /* of those with a UUID */
     size_t prefix_length;
-    millis now; /* of the last listing */
+    millis now;         /* of the last listing */
+    millis landed_span; /* how long the latest writes that landed had been at work */
     bool lower_bound, new_write;
     struct lifetimes lifetimes;
 };
@@ -87,6 +91,8 @@ struct ledger {
 void ledger_free(struct ledger *ledger);
 /* Takes in the part of a listing that lies under the prefix. */
 void ledger_update(struct ledger *ledger, const struct upload_list *list, const char *prefix);
+/* After the server's clock has gone back: nothing can have happened later than `now`. */
+void ledger_rewind(struct ledger *ledger, millis now);
 /* Call once the places of the gone uploads have been looked at. */
 void ledger_settle(struct ledger *ledger, const struct job_settings *settings);
 

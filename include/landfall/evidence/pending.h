@@ -39,6 +39,7 @@ struct pending {
     int64_t undecided;           /* uploads of unknown age that may be overdue */
     bool flink;                  /* some upload may be Flink's */
     int64_t litter;              /* uploads in drift whose write partly landed */
+    bool retrying;               /* a long batch has crashed, and its retry is still at work */
     struct suspicion unanswered; /* uploads begun after the last landing */
     struct suspicion repeated;   /* lost writes in drift */
     int64_t lost_count;

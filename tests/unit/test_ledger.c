@@ -1,0 +1,231 @@
+/* Uploads, writes and classes, and the dates of landings. */
+#include "evidence_support.h"
+
+static struct ledger *const ledger = &lake.history.ledger;
+
+static void assert_classes(int64_t in_flight, int64_t drift, int64_t baseline)
+{
+    const int64_t *count = summary()->count;
+    assert_int_equal(count[CLASS_IN_FLIGHT], in_flight);
+    assert_int_equal(count[CLASS_DRIFT], drift);
+    assert_int_equal(count[CLASS_BASELINE], baseline);
+}
+
+TEST(an_upload_passes_through_the_classes_at_the_windows_edges)
+{
+    begin_at("t/a", T0);
+    begin_at("s/before", T0);
+    begin_at("t_v2/after", T0);
+    list_after(15 * MINUTE);
+    assert_classes(1, 0, 0);
+    list_after(1);
+    assert_classes(0, 1, 0);
+    list_after(HOUR - 1);
+    assert_classes(0, 1, 0);
+    list_after(1);
+    assert_classes(0, 0, 1);
+}
+
+TEST(one_fresh_upload_keeps_its_write_alive_and_no_other)
+{
+    begin_write(1, 3, 3 * HOUR);
+    begin_at(spark_key("dt=2/", 1, 9), T0 - MINUTE);
+    begin_write(2, 2, 3 * HOUR);
+    begin_at("t/alone-1", T0 - 3 * HOUR);
+    begin_at("t/alone-2", T0);
+    list_after(0);
+    assert_classes(5, 0, 3);
+    end_upload(spark_key("dt=2/", 1, 9));
+    list_after(MINUTE);
+    assert_classes(4, 0, 3);
+}
+
+TEST(parts_are_asked_for_when_overdue_and_then_ever_more_rarely)
+{
+    begin_write(1, 1, 0);
+    int asked = 0;
+    for (int minute = 1; minute <= 24 * 60; minute++) {
+        list_after(MINUTE);
+        if (ledger_needs_parts(ledger, upload_at(0), &lake.settings)) {
+            assert_true(asked++ ? minute > 16 : minute == 16);
+            size_all(1);
+        }
+    }
+    assert_in_range(asked, 5, 8);
+}
+
+TEST(a_fresh_part_is_activity)
+{
+    begin_write(1, 2, HOUR);
+    list_after(0);
+    ledger_note_parts(ledger, upload_at(1), &(struct parts){T0 - HOUR, T0 - MINUTE, 7, false});
+    assert_classes(2, 0, 0);
+    assert_false(ledger_needs_parts(ledger, upload_at(0), &lake.settings));
+    list_after(15 * MINUTE);
+    assert_true(ledger_needs_parts(ledger, upload_at(1), &lake.settings));
+}
+
+TEST(a_landing_is_dated_at_the_earliest_it_can_have_happened)
+{
+    begin_at("t/a", T0 - 3 * HOUR);
+    list_after(0);
+    end_upload("t/a");
+    list_after(MINUTE);
+    assert_int_equal(see("t/a", "e", T0 - 3 * HOUR, SIGHTING_LANDED, T0 - HOUR), T0);
+    assert_int_equal(see("t/b", "e", T0 - 3 * HOUR, SIGHTING_LANDED, T0 - HOUR), T0 - HOUR);
+    assert_int_equal(see("t/c", "e", T0 - MINUTE, SIGHTING_LANDED, T0 - HOUR), T0 - MINUTE);
+    see("t/d", "e", T0 + 365 * DAY, SIGHTING_FIRST_SCAN, 0);
+    see("t/e", "e", T0 + MINUTE, SIGHTING_KNOWN, T0);
+    assert_int_equal(lake.history.last_landing, T0);
+}
+
+TEST(no_landing_is_dated_by_a_clock_that_has_since_gone_back)
+{
+    begin_at("t/a", T0);
+    list_after(DAY);
+    history_rewind(&lake.history, T0);
+    end_upload("t/a");
+    list_after(-DAY);
+    assert_int_equal(see("t/a", "e", T0, SIGHTING_LANDED, 1), T0);
+}
+
+TEST(a_write_that_landed_a_file_leaves_only_litter_for_good)
+{
+    list_after(0);
+    land(spark_key("", 1, 5));
+    list_after(MINUTE);
+    begin_write(1, 1, 0);
+    begin_write(2, 1, 0);
+    list_after(MINUTE);
+    see(spark_key("", 2, 5), "e", T0, SIGHTING_KNOWN, T0);
+    list_after(20 * MINUTE);
+    assert_int_equal(summary()->litter, 2);
+    list_after(30 * DAY);
+    list_after(MINUTE);
+    assert_int_equal(summary()->lost_count + lake.pending.unanswered.count, 0);
+}
+
+TEST(a_lost_write_has_its_time_partitions_files_and_bytes)
+{
+    begin_at(spark_key("dt=1/", 1, 0), T0 - 40 * MINUTE);
+    begin_at(spark_key("dt=1/", 1, 1), T0 - 50 * MINUTE);
+    begin_at(spark_key("dt=2/h=3/", 1, 2), T0 - 30 * MINUTE);
+    begin_write(2, 1, 20 * MINUTE);
+    list_after(0);
+    assert_int_equal(summary()->overdue_bytes, UNKNOWN_BYTES);
+    assert_int_equal(lake.pending.lost.items[1].bytes, UNKNOWN_BYTES);
+    size_all(10);
+    const struct lost_write *lost = &summary()->lost.items[1];
+    assert_int_equal(lake.pending.overdue_bytes, 40);
+    assert_string_equal(lost->uuid, "00000001-aaaa-4bbb-8ccc-dddddddddddd");
+    assert_int_equal(lost->began, T0 - 50 * MINUTE);
+    assert_int_equal(lost->activity, T0 - 30 * MINUTE);
+    assert_int_equal(lost->files, 3);
+    assert_int_equal(lost->bytes, 30);
+    assert_int_equal(lost->partition_count, 2);
+    assert_string_equal(lost->partitions.items[1], "dt=2/h=3");
+}
+
+static void begin_one_file_writes(int count, millis apart, int64_t bytes)
+{
+    list_after(0);
+    for (int i = 0; i < count; i++) {
+        begin_at(spark_key("", i, i), lake.now);
+        list_after(apart);
+    }
+    list_after(20 * MINUTE);
+    size_all(bytes);
+}
+
+TEST(files_with_a_uuid_each_are_one_crash)
+{
+    begin_one_file_writes(8, SECOND, 64 << 20);
+    assert_int_equal(summary()->repeated.count, 1);
+}
+
+TEST(but_small_files_went_through_a_committer)
+{
+    begin_one_file_writes(3, SECOND, 100);
+    assert_int_equal(summary()->repeated.count, 3);
+}
+
+TEST(and_a_loss_every_minute_is_not_one_long_crash)
+{
+    begin_one_file_writes(10, MINUTE, 64 << 20);
+    assert_int_equal(summary()->repeated.count, 5);
+}
+
+TEST(a_failed_tasks_upload_first_seen_overdue_may_be_of_a_compacted_write)
+{
+    for (int write = 0; write < 3; write++)
+        begin_at(spark_key("", write, 4), T0 - (20 + 10 * write) * MINUTE);
+    list_after(0);
+    size_all(0);
+    assert_int_equal(summary()->repeated.count, 0);
+    size_all(100);
+    assert_int_equal(summary()->repeated.count, 3);
+}
+
+TEST(an_undated_upload_ages_from_its_parts_or_its_first_sighting)
+{
+    begin_at("t/a", 0);
+    begin_at("t/b", 0);
+    list_after(0);
+    ledger_note_parts(ledger, upload_at(0), &(struct parts){T0 - DAY, T0 - DAY, 1, false});
+    ledger_note_parts(ledger, upload_at(1), &(struct parts){0});
+    assert_classes(1, 0, 1);
+    assert_int_equal(lake.pending.undecided, 1);
+    assert_int_equal(lake.pending.oldest, 0);
+    assert_int_equal(lake.pending.overdue_bytes, UNKNOWN_BYTES);
+    list_after(16 * MINUTE);
+    assert_classes(0, 1, 1);
+    assert_int_equal(lake.pending.undecided, 0);
+}
+
+TEST(an_aborted_orphan_has_no_lifetime)
+{
+    begin_at("t/orphan", T0 - DAY);
+    begin_at("t/quick", T0);
+    list_after(0);
+    end_upload("t/orphan");
+    end_upload("t/quick");
+    list_after(45 * SECOND);
+    list_after(MINUTE);
+    assert_int_equal(ledger->lifetimes.count, 1);
+    assert_int_equal(ledger->lifetimes.sum, 45 * SECOND);
+}
+
+TEST(memory_of_landed_writes_is_bounded_and_keeps_those_pending)
+{
+    begin_write(0, 1, 0);
+    list_after(0);
+    for (int write = 0; write < 20000; write++) {
+        land(spark_key("", write, 1));
+        if (write % 500 == 0)
+            list_after(MINUTE);
+    }
+    assert_in_range(HASH_COUNT(ledger->writes), 1, 2001);
+    assert_int_equal(summary()->litter, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_LAKE(an_upload_passes_through_the_classes_at_the_windows_edges),
+        ON_LAKE(one_fresh_upload_keeps_its_write_alive_and_no_other),
+        ON_LAKE(parts_are_asked_for_when_overdue_and_then_ever_more_rarely),
+        ON_LAKE(a_fresh_part_is_activity),
+        ON_LAKE(a_landing_is_dated_at_the_earliest_it_can_have_happened),
+        ON_LAKE(no_landing_is_dated_by_a_clock_that_has_since_gone_back),
+        ON_LAKE(a_write_that_landed_a_file_leaves_only_litter_for_good),
+        ON_LAKE(a_lost_write_has_its_time_partitions_files_and_bytes),
+        ON_LAKE(files_with_a_uuid_each_are_one_crash),
+        ON_LAKE(but_small_files_went_through_a_committer),
+        ON_LAKE(and_a_loss_every_minute_is_not_one_long_crash),
+        ON_LAKE(a_failed_tasks_upload_first_seen_overdue_may_be_of_a_compacted_write),
+        ON_LAKE(an_undated_upload_ages_from_its_parts_or_its_first_sighting),
+        ON_LAKE(an_aborted_orphan_has_no_lifetime),
+        ON_LAKE(memory_of_landed_writes_is_bounded_and_keeps_those_pending),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
