@@ -100,7 +100,7 @@ static int open_socket(const char *address, struct error *err)
     bool everywhere = !*host;
     int status = getaddrinfo(everywhere ? NULL : host, strrchr(address, ':') + 1, &hints, &found);
     free(host);
-    if (status != 0)
+    if (status != 0 || !found)
         return fail(err, "cannot listen on %s: %s", address, gai_strerror(status));
     /* Without a host, an IPv6 socket serves both families, where the kernel has IPv6. */
     int fd = -1;

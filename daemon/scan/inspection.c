@@ -39,7 +39,7 @@ static bool needed(const struct inspection_request *request, const struct upload
 static void on_parts(struct parts_query *query, const struct s3_result *result);
 
 /* One fresh part answers for its whole write, so the need is weighed again at each turn. */
-static void pump(struct inspection *inspection)
+static void begin_tasks(struct inspection *inspection)
 {
     struct s3_lane *lane = inspection->request.lane;
     while (inspection->begun < inspection->tasks.count && s3_lane_has_room(lane)) {
@@ -49,8 +49,6 @@ static void pump(struct inspection *inspection)
         inspection->running++;
         parts_query_start(&task->query, lane, &task->upload->listed, on_parts);
     }
-    if (!inspection->running)
-        finish(inspection, NULL);
 }
 
 static void on_parts(struct parts_query *query, const struct s3_result *result)
@@ -73,7 +71,9 @@ static void on_parts(struct parts_query *query, const struct s3_result *result)
     /* Without the permission, or with the operation down, the rest would fare no better. */
     while (!inspection->answered && inspection->begun < inspection->tasks.count)
         ledger_note_parts(ledger, inspection->tasks.items[inspection->begun++].upload, NULL);
-    pump(inspection);
+    begin_tasks(inspection);
+    if (!inspection->running)
+        finish(inspection, NULL);
 }
 
 static int likeliest_alive_first(const void *a, const void *b)
@@ -98,6 +98,6 @@ struct inspection *inspection_start(const struct inspection_request *request)
     vec_sort(&inspection->tasks, likeliest_alive_first);
     if (!request->everything && inspection->tasks.count > UPLOADS_MAX)
         inspection->tasks.count = UPLOADS_MAX;
-    pump(inspection);
+    begin_tasks(inspection);
     return inspection;
 }

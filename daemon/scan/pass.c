@@ -206,7 +206,7 @@ static bool may_begin_span(const struct pass *pass)
                               request->history->last_landing <= request->stop_at_landing));
 }
 
-static void pump(struct pass *pass)
+static void begin_cursors(struct pass *pass)
 {
     while (!pass->cursors || s3_lane_has_room(pass->request.lane)) {
         if (may_begin_span(pass)) {
@@ -216,6 +216,11 @@ static void pump(struct pass *pass)
             break;
         }
     }
+}
+
+static void pump(struct pass *pass)
+{
+    begin_cursors(pass);
     if (!pass->cursors)
         finish(pass, (struct scan_outcome){0});
 }
@@ -347,7 +352,7 @@ static void start(struct pass *pass)
     pass->reworks = xcalloc(table->ranges.count, sizeof *pass->reworks);
     pass->table_keys = table_summarize(table, NULL).keys;
     pass->context.range_keys = table->serial ? INT64_MAX : RANGE_KEYS;
-    pump(pass);
+    begin_cursors(pass);
 }
 
 /* A range between two chosen ones is listed too if the page has room, since it costs nothing. */

@@ -23,7 +23,8 @@ struct choice {
     const struct table *table;
     bool *chosen;
     int64_t budget; /* in keys; a request of its own costs a whole page */
-    int reach;      /* how many partitions ahead to look */
+    millis at_work_since;
+    int reach; /* how many partitions ahead to look */
 };
 
 static void choose(struct choice *choice, size_t index)
@@ -141,13 +142,32 @@ static range_refs find_hot(const struct choice *choice, const struct table_summa
     return hot;
 }
 
+/* Whether the component that ends at `slash` is a calendar field with values still to come. */
+static bool has_more_values(const char *directory, size_t slash)
+{
+    static const struct {
+        const char *name;
+        long last;
+    } fields[] = {{"hour=", 23}, {"hr=", 23}, {"day=", 28}, {"month=", 12}};
+    const char *before = memrchr(directory, '/', slash), *name = before ? before + 1 : directory;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (starts_with(name, fields[i].name))
+            return strtol(name + strlen(fields[i].name), NULL, 10) < fields[i].last;
+    return false;
+}
+
+/* A writer that is at work reaches the next day only through this day's last hour. */
 static void choose_with_successors(struct choice *choice, const struct range *range)
 {
     const char *directory = range->newest.directory;
     choose(choice, (size_t)(range - choice->table->ranges.items));
-    for (size_t i = strlen(directory); i-- && choice->budget > 0;)
-        if (directory[i] == '/')
-            choose_successors(choice, directory, i);
+    for (size_t i = strlen(directory); i-- && choice->budget > 0;) {
+        if (directory[i] != '/')
+            continue;
+        choose_successors(choice, directory, i);
+        if (range->newest.date >= choice->at_work_since && has_more_values(directory, i))
+            break;
+    }
 }
 
 /* The growing ends come first, so that a large backfill cannot crowd the live writer out. */
@@ -222,9 +242,9 @@ bool *plan_poll(struct table *table, const struct poll_plan *plan)
     struct table_summary summary = table_summarize(table, NULL);
     if (summary.keys <= WHOLE_KEYS || table->serial)
         return plan_since(table, INT64_MAX);
-    bool paused = plan->now - summary.newest > plan->settings->drift_window;
-    struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX,
-                            paused ? PAUSE_REACH : 1};
+    millis at_work_since = plan->now - plan->settings->drift_window;
+    struct choice choice = {table, plan_since(table, plan->look_since), INT64_MAX, at_work_since,
+                            summary.newest < at_work_since ? PAUSE_REACH : 1};
     vec_each (gone, &plan->ledger->gone)
         choose_key(&choice, (*gone)->listed.key + plan->ledger->prefix_length);
     choice.budget = plan->settings->max_hot_requests * S3_PAGE_KEYS;

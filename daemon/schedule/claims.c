@@ -35,8 +35,14 @@ struct claim claims_unanswered(struct claims *claims, millis answered)
 {
     if (claims->standing.started <= answered)
         claims->standing = (struct claim){0};
-    vec_each (claim, &claims->recent)
-        if (!claims->standing.records && claim->started > answered)
+    int64_t records = 0;
+    vec_each (claim, &claims->recent) {
+        if (claim->started <= answered)
+            continue;
+        if (!claims->standing.records)
             claims->standing = *claim;
+        records += min64(claim->records, INT64_MAX - records);
+    }
+    claims->standing.records = max64(claims->standing.records, records);
     return claims->standing;
 }

@@ -15,5 +15,5 @@ struct claims {
 void claims_free(struct claims *claims);
 /* `now` is the S3 server's clock. */
 void claims_take_report(struct claims *claims, const struct spark_report *report, millis now);
-/* The oldest claim that began after `answered`; no records if there is none. */
+/* The times of the oldest claim that began after `answered`, and the records of all such. */
 struct claim claims_unanswered(struct claims *claims, millis answered);

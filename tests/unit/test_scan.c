@@ -122,7 +122,7 @@ static void assert_exact_and_tidy(const struct world *world)
         assert_true(range->keys <= RANGE_KEYS);
         if (range == all->items)
             continue;
-        assert_true(!range->end || strcmp(range[-1].end, range->end) < 0);
+        assert_true(range[-1].end && (!range->end || strcmp(range[-1].end, range->end) < 0));
         assert_true(range[-1].keys + range->keys > RANGE_KEYS);
     }
 }
