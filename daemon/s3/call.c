@@ -44,6 +44,13 @@ static uint64_t page_signature(const struct s3_page *page)
     return hash_bytes(first, strlen(first), hash_bytes(second, strlen(second), seed));
 }
 
+/* One bad marker sends a listing back to its start. Uploads may come twice, so theirs goes on. */
+static bool loops(const struct s3_call *call, const struct s3_page *page)
+{
+    return page_signature(page) == call->paging.landmark &&
+           (call->paging.repeated || call->request.operation != S3_LIST_UPLOADS);
+}
+
 void s3_continue(const struct s3_result *result)
 {
     const struct s3_call *call = result->call;
@@ -56,6 +63,7 @@ void s3_continue(const struct s3_result *result)
     struct paging paging = call->paging;
     int64_t count = (int64_t)(page->entries.count + page->directories.count);
     paging.shortfall = max64(paging.shortfall + THIN_PAGE - count, 0);
+    paging.repeated |= page_signature(page) == paging.landmark;
     if ((paging.pages & (paging.pages + 1)) == 0)
         paging.landmark = page_signature(page);
     paging.pages++;
@@ -127,7 +135,7 @@ static void judge_page(struct s3_call *call, const struct s3_page *page, bool da
     } else if (page && !date_trusted) {
         error_set(err, "its Date header keeps jumping");
         outcome->remedy = CORRECTED;
-    } else if (page && page->truncated && page_signature(page) == call->paging.landmark) {
+    } else if (page && page->truncated && loops(call, page)) {
         error_set(err, "the paging loops");
     } else if (page && page->truncated && call->paging.shortfall >= SHORTFALL_MAX) {
         error_set(err, "the paging goes on and on, with next to nothing in %d pages",

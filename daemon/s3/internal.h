@@ -43,6 +43,7 @@ struct s3_lane {
 struct paging {
     uint64_t landmark;
     int64_t pages;
+    bool repeated;     /* the landmark has come again once */
     int64_t shortfall; /* entries that the latest pages lacked; fuller ones pay it off */
 };
 

@@ -151,6 +151,9 @@ def test_nothing_grows_and_nothing_is_miscounted(landfall, standin, lake, capsys
         time.sleep(TICK)
 
     standin.clear_faults()
+    # The fleeting job overlaps the big one and has no reaper, which holds that one's back.
+    configure(landfall, 0)
+    daemon.reload()
     for writer in writers:
         while writer.open:
             writer.commit()
@@ -161,6 +164,11 @@ def test_nothing_grows_and_nothing_is_miscounted(landfall, standin, lake, capsys
         print({writer.name: writer.account() for writer in writers})
     for writer in writers:
         daemon.wait_job(writer.name, verdict="landing", **writer.account())
+        daemon.wait_metric(
+            "last_landing_timestamp_seconds",
+            lambda landing: landing <= time.time(),
+            job_name=writer.name,
+        )
     assert events["faults"] > 0
     assert 0 < daemon.metrics().get("reaper_aborted_total", job_name="big") <= events["orphans"]
     # The first quarter is for pools and the allocator to fill.
