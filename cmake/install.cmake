@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 install(TARGETS landfall)
 install(FILES docs/landfall.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/landfall)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN landfall.1 EXCLUDE)
 
 # The unit names the executable by its full path, and --prefix is known only when installing.

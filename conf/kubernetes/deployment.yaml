@@ -37,7 +37,7 @@ spec:
             timeoutSeconds: 5
           # docs/deployment.md has the measurements.
           resources:
-            requests: {cpu: 20m, memory: 96Mi}
+            requests: {cpu: 25m, memory: 96Mi}
             limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
