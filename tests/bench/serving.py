@@ -10,10 +10,9 @@ from random import Random
 from typing import Any
 
 from bench.measure import MODEL, Plan, Table, measure, peak_mib
-from support.landfall import Daemon, Job
+from support.landfall import Daemon
 from support.s3 import DAY, MINUTE
 from support.standin import StandIn, layouts
-from support.wait import wait_for
 
 POLLS = 360  # one whole rotation, at the default poll_interval and full_scan_interval
 FILES_PER_POLL = 4
@@ -22,44 +21,40 @@ POLLS_PER_MONTH = 30 * DAY // MINUTE
 SCRAPES = 500
 
 
-def _next_poll(daemon: Daemon, after: int) -> Job:
-    def polled() -> Job | None:
-        job = daemon.job()
-        return job if job and job["polls"] > after else None
-
-    return wait_for(polled, "a poll", timeout=300, interval=0.01)
-
-
 def _warm(plan: Plan, layout: str) -> dict[str, Any]:
-    """After each poll the server's clock moves a minute, and the layout's next files land."""
-    future = itertools.islice(layouts.LAYOUTS[layout](Random(0), plan.keys), plan.keys, None)
+    """Before each poll the server's clock moves a minute, and the layout's next files land."""
+    total = POLLS * FILES_PER_POLL
+    every_key = layouts.LAYOUTS[layout](Random(0), plan.keys)
+    future = [f"t/{key}" for key in itertools.islice(every_key, plan.keys, plan.keys + total)]
     with StandIn() as standin, plan.landfall(standin) as runner:
         standin.clock.freeze()
         lake = standin.bucket("lake")
         lake.generate("t/", layout, plan.keys, span=plan.keys / FILES_PER_POLL * MINUTE)
-        daemon = runner.serve(lake.url("t/"), poll_interval="150ms")
-        job = _next_poll(daemon, 1)
-        first, written, unseen, verdicts, costs = job["polls"], 0, 0, set(), []
-        for _ in range(POLLS):
+        daemon = runner.serve(lake.url("t/"), poll_interval="100ms")
+        daemon.wait_job(objects=plan.keys, timeout=300)
+        standin.next_poll()
+        first, unseen, verdicts, costs = daemon.job()["polls"], 0, set(), []
+        for written in range(FILES_PER_POLL, total + 1, FILES_PER_POLL):
             standin.reset_log()
-            keys = [f"t/{key}" for key in itertools.islice(future, FILES_PER_POLL)]
-            lake.put(*keys)
-            written += len(keys)
+            lake.put(*future[written - FILES_PER_POLL : written])
             standin.clock.advance(MINUTE)
-            job = _next_poll(daemon, job["polls"])
+            standin.next_poll()
+            job = daemon.job()
             costs.append(sum(standin.counts().values()))
             unseen += written - job["objects_landed"]
             verdicts.add(job["verdict"])
-        mean = sum(costs) / (job["polls"] - first)
-        memory = peak_mib(daemon.pid)
+        assert job["polls"] - first == POLLS, f"{job['polls'] - first} polls ran, not {POLLS}"
+        mean, memory = statistics.mean(costs), peak_mib(daemon.pid)
         standin.clock.advance(DAY)
-        daemon.wait_job(objects=plan.keys + written, objects_landed=written, timeout=300)
+        for _ in range(3):
+            standin.next_poll()
+        assert daemon.job()["objects_landed"] == total
     return {
         "layout": layout,
         "keys": plan.keys,
         "requests a poll": f"{mean:.1f}",
         "most": max(costs),
-        "polls to see a landing, mean": f"{1 + unseen / written:.1f}",
+        "polls to see a landing, mean": f"{1 + unseen / total:.1f}",
         "verdicts": ", ".join(sorted(verdicts)),
         "a month": f"${mean * POLLS_PER_MONTH * DOLLARS_PER_REQUEST:.2f}",
         "peak memory": f"{memory:.1f} MiB",

@@ -94,6 +94,10 @@ class StandIn(_Proxy):
         """Drop every connection and refuse new ones."""
         self.call("listener", "stop")
 
+    def next_poll(self, timeout: float = 300) -> None:
+        """Lockstep with one job: let its held poll run, and hold the next at its first request."""
+        self.call("listener", "next_poll", timeout)
+
     def close(self) -> None:
         self._process.kill()
         self._process.wait()

@@ -1,11 +1,14 @@
 """HTTP/1.1 with keep-alive, for requests without a body, and ways to deliver a reply badly."""
 
 import asyncio
+import functools
 import http.client
+import re
 import socket
 import ssl
 import struct
 import time
+from collections.abc import Callable
 
 from support.net import Certificate
 from support.standin.messages import Reply, Request
@@ -13,6 +16,8 @@ from support.standin.service import Service
 
 TRICKLE_INTERVAL = 0.05
 FLOOD_CHUNK = b" " * 65536
+
+_BEGINS_A_POLL = re.compile(r"^(?!.*key-marker).*[?&]uploads\b")
 
 
 def _parse(head: bytes) -> Request:
@@ -57,6 +62,12 @@ class Connection(asyncio.Protocol):
             return
         head, _, self.buffer = self.buffer.partition(b"\r\n\r\n")
         request = _parse(head)
+        if self.listener.lockstep and _BEGINS_A_POLL.search(request.target):
+            self.listener.held.put_nowait(functools.partial(self._answer, request))
+        else:
+            self._answer(request)
+
+    def _answer(self, request: Request) -> None:
         self.busy = True
         reply = self.listener.service.handle(request)
         if request.method == "HEAD":
@@ -113,6 +124,14 @@ class Listener:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.connections: set[Connection] = set()
+        self.lockstep = False
+        self.held: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
+        self._release: Callable[[], None] = lambda: None
+
+    async def next_poll(self, timeout: float) -> None:
+        self.lockstep = True
+        self._release()
+        self._release = await asyncio.wait_for(self.held.get(), timeout)
 
     async def start(self, port: int, tls: Certificate | None) -> None:
         context = None
