@@ -210,9 +210,10 @@ static int read_root(const struct reader *reader, const config_t *file)
         return -1;
     if (check_top(loading->config, reader->err) < 0) {
         const char *given = loading->config->tls_key_file ? "tls_key_file" : "tls_cert_file";
-        return config_lookup(file, given) ? at(reader, config_lookup(file, given)) : -1;
+        const config_setting_t *setting = config_lookup(file, given);
+        return setting ? at(reader, setting) : -1;
     }
-    if (loading->defaults.name || loading->defaults.url)
+    if (defaults && (loading->defaults.name || loading->defaults.url))
         return refuse(reader, defaults, "name and url belong in a job");
     if (!jobs)
         return fail(reader->err,

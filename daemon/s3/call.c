@@ -13,7 +13,7 @@
 #define BACKOFF_MAX (5 * SECOND)
 #define SKEW_SUSPECTED (4 * MINUTE)
 enum {
-    CORRECTIONS_MAX = 3, /* of region, clock or encoding, which do not count as attempts */
+    CORRECTIONS_MAX = 3, /* of region, dates or encoding, which do not count as attempts */
     /* AWS sends empty pages while it skips delete markers. But a listing of endless thin pages
      * would not reach any limit on entries for weeks. */
     THIN_PAGE = 10,
@@ -126,6 +126,21 @@ struct outcome {
     struct error error;
 };
 
+/* An object whose date has changed counts as replaced, and so as a landing. Dates that cannot be
+ * true are therefore passed on only once a second reply has had them too. */
+static bool doubt_dates(struct s3_call *call, const struct s3_page *page, millis now)
+{
+    if (call->request.operation != S3_LIST_OBJECTS || call->lane->odd_dates)
+        return false;
+    vec_each (object, &page->entries)
+        if (object->size && !s3_believe(object->time, now)) {
+            call->lane->odd_dates = call->odd_dates;
+            call->odd_dates = true;
+            return !call->lane->odd_dates;
+        }
+    return false;
+}
+
 static void judge_page(struct s3_call *call, const struct s3_page *page, bool date_trusted,
                        struct outcome *outcome)
 {
@@ -134,6 +149,9 @@ static void judge_page(struct s3_call *call, const struct s3_page *page, bool da
         error_set(err, "it has no Date header, so ages are not known");
     } else if (page && !date_trusted) {
         error_set(err, "its Date header keeps jumping");
+        outcome->remedy = CORRECTED;
+    } else if (page && doubt_dates(call, page, outcome->result.date)) {
+        error_set(err, "it has a LastModified that cannot be true");
         outcome->remedy = CORRECTED;
     } else if (page && page->truncated && loops(call, page)) {
         error_set(err, "the paging loops");
@@ -155,15 +173,19 @@ static void judge_page(struct s3_call *call, const struct s3_page *page, bool da
 
 /* AWS writes a key's control characters as references that XML forbids, unless it is asked to
  * encode keys. One such upload would blind the job for good. */
-static bool learn_encoding(struct s3_call *call, const struct fetch_reply *reply)
+static void judge_encoding(struct s3_call *call, const struct fetch_reply *reply,
+                           struct outcome *outcome)
 {
     struct s3_request *request = &call->request;
-    if (request->operation != S3_LIST_UPLOADS || request->encoded ||
-        !same_text(fetch_header(reply, "Server"), "AmazonS3") ||
-        !s3_reply_needs_encoding(call->reply))
-        return false;
-    request->encoded = true;
-    return true;
+    if (request->operation == S3_LIST_UPLOADS && !request->encoded &&
+        same_text(fetch_header(reply, "Server"), "AmazonS3")) {
+        request->encoded = true;
+        outcome->remedy = CORRECTED;
+    } else if (request->operation == S3_LIST_PARTS) {
+        /* It echoes the key, and has no way to encode it. */
+        outcome->result.failure = S3_REFUSED;
+        outcome->remedy = GIVE_UP;
+    }
 }
 
 static bool learn_region(struct s3_call *call, const struct fetch_reply *reply)
@@ -212,7 +234,9 @@ static void judge_refusal(struct s3_call *call, const struct fetch_reply *reply,
         outcome->remedy = CORRECTED;
     } else if (ONE_OF(code, "ExpiredToken", "TokenRefreshRequired", "InvalidToken")) {
         identity_refused(call->lane->client->identity);
-    } else if (status == 501 || status == 405 || ONE_OF(code, "AccessDenied")) {
+    } else if (status == 501 || status == 405 || ONE_OF(code, "AccessDenied") ||
+               /* An upload under a customer's key shows its parts only to that key. */
+               (operation == S3_LIST_PARTS && ONE_OF(code, "InvalidRequest"))) {
         outcome->result.failure = S3_REFUSED;
         outcome->remedy = GIVE_UP;
     } else if (status == 404 && operation >= S3_LIST_PARTS &&
@@ -251,8 +275,8 @@ static void judge(struct s3_call *call, const struct fetch_reply *reply, struct 
     } else {
         learn_dialect(client, reply);
         judge_page(call, page, trusted, outcome);
-        if (learn_encoding(call, reply))
-            outcome->remedy = CORRECTED;
+        if (s3_reply_needs_encoding(call->reply))
+            judge_encoding(call, reply, outcome);
     }
 }
 

@@ -48,6 +48,7 @@ static struct s3_call *dequeue(struct s3_lane *lane)
     struct s3_call *call = lane->queued;
     DL_DELETE(lane->queued, call);
     DL_APPEND(lane->started, call);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lane with a queued call is in the line
     DL_DELETE(lane->client->waiting, lane);
     if (lane->queued)
         DL_APPEND(lane->client->waiting, lane);

@@ -35,6 +35,7 @@ struct s3_lane {
     struct s3_bucket *bucket;
     struct s3_call *queued, *started; /* the latter are in flight or backing off */
     int calls, in_flight;
+    bool odd_dates; /* its objects are known to have dates that cannot be true */
     s3_tallies tallies;
     struct s3_lane *prev, *next;
 };
@@ -54,6 +55,7 @@ struct s3_call {
     void *arg;
     struct paging paging;
     int attempts, corrections;
+    bool odd_dates; /* an earlier attempt's page had such dates */
     struct timer backoff;
     struct s3_call *prev, *next;
 

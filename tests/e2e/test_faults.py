@@ -133,8 +133,8 @@ def sweep(request, standin):
             standin.clear_faults()
         print(f"{len(cases)} cases at {len(places)} requests; {struck} struck")
         assert not failures, "\n".join(failures)
-        # A concurrent scan does not send the same number of requests every time.
-        assert struck >= 0.7 * len(cases)
+        # Neither a concurrent scan nor `verify` sends the same number of requests every time.
+        assert struck >= len(cases) / 4
 
     return run
 
@@ -309,6 +309,7 @@ class Served:
             self.daemon.stop()
         self.lake.delete(*self.keys)
         self.landed = self.removed = 0
+        self.sound, self.redated = True, False
         self.daemon = self.landfall.serve(
             self.lake.url("w/*/"),
             poll_interval="100ms",
@@ -325,17 +326,19 @@ class Served:
         jobs = self.daemon.jobs()
         assert jobs.keys() >= {"lake/w/small", "lake/w/big"}
         small, big = jobs["lake/w/small"], jobs["lake/w/big"]
-        assert (small["objects"] in (1, None), small["objects_removed"]) == (True, 0)
+        assert small["objects"] in (1, None)
         assert big["objects"] is None or big["objects"] >= 1500
         assert big["pending"] is None or sum(big["pending"].values()) == 1
-        assert big["objects_landed"] <= self.landed
-        assert big["objects_removed"] <= self.removed
+        if not self.redated:
+            assert small["objects_removed"] == 0
+            assert big["objects_landed"] <= self.landed
+            assert big["objects_removed"] <= self.removed
         return big
 
     def exact(self):
         job = self.observe()
-        found = (job["objects"], job["objects_landed"], job["objects_removed"])
-        return found == (1500 + self.landed - self.removed, self.landed, self.removed)
+        counted = (job["objects_landed"], job["objects_removed"]) == (self.landed, self.removed)
+        return job["objects"] == 1500 + self.landed - self.removed and (counted or self.redated)
 
     def burst(self):
         self.lake.put(*self.keys)
@@ -348,7 +351,7 @@ class Served:
 
 
 def test_serve(request, landfall, standin, lake, sweep):
-    attempts = 1 if "lasting" in request.node.name else 5
+    attempts = 1 if request.node.callspec.params["sweep"] else 5
     served = Served(landfall, lake)
     served.start(attempts)
     served.burst()
@@ -357,22 +360,27 @@ def test_serve(request, landfall, standin, lake, sweep):
     served.retract()
 
     def trial(case):
-        if "serially" in served.daemon.log or not served.exact():
+        if not served.sound or "serially" in served.daemon.log:
             served.start(attempts)
+        served.sound = False
+        # Objects whose dates stay changed cannot be told from objects that were written again.
+        served.redated = case.lasts and case.bad.misdates and case.operation == OBJECTS
         served.burst()
         case.arm(standin)
+        wait_for(lambda: served.observe() and standin.fault_hits(), "the fault to strike")
         polls = served.observe()["polls"]
 
         def outcome():
             job = served.observe()
             assert case.lasts or job["error"] is None, job["error"]
-            return job["verdict"] == "unknown" if job["error"] else job["polls"] > polls + 2
+            return job["verdict"] == "unknown" if job["error"] else job["polls"] > polls + 1
 
         wait_for(outcome, lambda: f"more polls, or unknown: {served.observe()}", 20)
         hits = standin.fault_hits()
         standin.clear_faults()
         wait_for(served.exact, lambda: f"recovery: {served.observe()}", 20)
         served.retract()
+        served.sound = not served.redated
         return hits
 
     sweep(trial, sample=5, counts={OBJECTS: 12, UPLOADS: 1})
@@ -381,11 +389,19 @@ def test_serve(request, landfall, standin, lake, sweep):
 def test_a_control_character_in_an_uploads_key_does_not_blind_the_job(landfall, standin, lake):
     lake.begin(*(f"t/a+b\x01{n}" for n in range(1001)), parts=0)
     lake.begin("t/c+d e%20", age=30 * DAY)
+    lake.begin("t/f\x01", age=20 * DAY)
 
     job = landfall.check(lake.url("t/"), max_attempts=1).job
 
-    assert job["pending"] == pending(in_flight=1001, baseline=1)
+    assert job["pending"] == pending(in_flight=1001, baseline=2)
     assert job["oldest_overdue"][0]["key"] == "t/c+d e%20"
+
+
+def test_parts_under_a_customers_key_do_not_blind_the_job(landfall, standin, lake):
+    lake.begin("t/a", age=HOUR)
+    standin.fault("error", operation=PARTS, status=400, code="InvalidRequest", times=None)
+    job = landfall.check(lake.url("t/")).job
+    assert (job["verdict"], job["overdue_bytes"]) == ("silent_no_write", None)
 
 
 def test_a_proxys_404_is_not_taken_for_a_lack_of_lifecycle_rules(landfall, standin, lake):

@@ -17,8 +17,9 @@
 #define RULE(body) E(Rule, body E(AbortIncompleteMultipartUpload, E(DaysAfterInitiation, "3")))
 #define ON E(Status, "Enabled")
 
-static const struct s3_request objects = {S3_LIST_OBJECTS, "t/", .after = "t/0", .ordered = true};
-static const struct s3_request directories = {S3_LIST_OBJECTS, "t/", .directories = true};
+static const struct s3_request objects = {S3_LIST_OBJECTS, .prefix = "t/", .after = "t/0",
+                                          .ordered = true};
+static const struct s3_request directories = {S3_LIST_OBJECTS, .prefix = "t/", .directories = true};
 static const struct s3_request uploads = {S3_LIST_UPLOADS, .prefix = "t/", .marker = "m"};
 static const struct s3_request encoded = {S3_LIST_UPLOADS, .prefix = "t/", .encoded = true};
 static const struct s3_request parts = {S3_LIST_PARTS, .key = "t/a", .upload_id = "id"};

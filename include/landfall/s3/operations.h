@@ -28,11 +28,11 @@ enum { S3_PAGE_KEYS = 1000 };
 /* What does not apply is NULL. */
 struct s3_request {
     enum s3_operation operation;
+    bool directories; /* objects: group keys at the next slash */
+    bool ordered;     /* objects: a page that is not in byte order after `after` is a bad reply */
+    bool encoded;     /* uploads: ask for percent-encoded keys, as is always done for objects */
     const char *prefix;
-    const char *after; /* objects: only keys beyond this one */
-    bool directories;  /* objects: group keys at the next slash */
-    bool ordered;      /* objects: a page that is not in byte order after `after` is a bad reply */
-    bool encoded;      /* uploads: ask for percent-encoded keys, as is always done for objects */
+    const char *after;              /* objects: only keys beyond this one */
     const char *key, *upload_id;    /* parts and abort */
     const char *marker, *id_marker; /* where the previous page ended */
 };
