@@ -178,6 +178,15 @@ static void read_uploads(struct job *job)
     feed_read(job_feed(job), &job->reader);
 }
 
+/* Not the last listing's alone: any reply since, to any job, may have moved the clock. */
+static millis latest_time(const struct job *job)
+{
+    millis latest = max64(job->history.ledger.now, job->history.last_landing);
+    vec_each (range, &job->table.ranges)
+        latest = max64(latest, range->looked);
+    return latest;
+}
+
 static void on_uploads(void *arg, const struct upload_list *list, struct scan_outcome outcome)
 {
     struct job *job = arg;
@@ -191,7 +200,8 @@ static void on_uploads(void *arg, const struct upload_list *list, struct scan_ou
         end(job, outcome);
         return;
     }
-    if (list->asked < ledger->now - CLOCK_WENT_BACK) {
+    /* A shared listing may be older than our own last look. */
+    if (max64(list->asked, s3_lane_now(job->lane)) < latest_time(job) - CLOCK_WENT_BACK) {
         log_event(LEVEL_WARN, "the server's clock went back", "job", job->name);
         history_rewind(&job->history, list->asked);
         table_rewind(&job->table, list->asked);

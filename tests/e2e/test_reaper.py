@@ -146,7 +146,7 @@ def test_a_young_part_keeps_the_upload(reap, lake):
     assert (result.json["aborted"], result.json["bytes"]) == (1, 100_100)
 
 
-@pytest.mark.parametrize("sign", [{"age": DAY}, {"age": OLD, "part_age": DAY}], ids=str)
+@pytest.mark.parametrize("sign", [{"age": DAY, "parts": 0}, {"age": OLD, "part_age": DAY}], ids=str)
 def test_one_live_upload_keeps_its_whole_write(reap, lake, sign):
     *early, late = spark_files("t/", 3)
     lake.begin(*early, age=OLD)
@@ -246,9 +246,10 @@ def test_caution_wins_across_shards(landfall, lake):
     assert keys(lake) == [f"t/{n}/b" for n in range(8)]
 
 
-def test_an_empty_upload_id_deletes_no_object(reap, standin, lake):
+@pytest.mark.parametrize("upload_id", ["", " "])
+def test_an_empty_upload_id_deletes_no_object(reap, standin, lake, upload_id):
     lake.put("t/a")
-    lake.begin("t/a", age=OLD, upload_id="")
+    lake.begin("t/a", age=OLD, upload_id=upload_id)
     reap()
     assert (changes(standin), lake.objects()) == ([], {"t/a": 100})
 
@@ -303,6 +304,33 @@ def test_an_upload_is_gone_only_when_a_listing_lacks_it(reap, standin, lake):
     standin.fault("canned", status=204, operation=ABORT, times=None)
     result = reap()
     assert (result.code, result.json["aborted"], outcomes(result)) == (1, 0, {"t/a": "failed"})
+
+
+def test_an_upload_that_survives_its_abort_waits_behind_the_rest(landfall, standin, lake):
+    lake.begin("t/ghost", age=OLD + DAY)
+    lake.begin("t/next", age=OLD)
+    standin.fault("canned", status=204, operation=ABORT, prefix="t/ghost", times=None)
+    serve(landfall, lake, max_aborts=1).wait_metric("reaper_aborted_total", 1)
+    assert keys(lake) == ["t/ghost"]
+
+
+def test_a_part_dated_in_the_future_keeps_the_upload(reap, lake):
+    lake.begin("t/a", age=OLD, part_age=-DAY)
+    assert outcomes(reap()) == {"t/a": "parts_unknown"}
+
+
+def test_a_clock_that_is_back_by_the_abort_keeps_the_upload(reap, standin, lake):
+    lake.begin("t/a", age=7 * DAY + 60, parts=0)
+    standin.fault("clock_jump", seconds=-120, operation="ListParts")
+    assert outcomes(reap()) == {"t/a": "young"}
+
+
+def test_an_overlapping_jobs_gate_holds_for_parts_too(landfall, lake):
+    lake.begin("t/inner/a", age=40 * DAY, part_age=OLD)
+    inner = {"name": "inner", "url": lake.url("t/inner/"), "reaper": ENABLED | {"min_age": "30d"}}
+    metrics = wait_sweep(serve(landfall, lake, inner))
+    assert metrics.get("reaper_kept_uploads", job_name="t", reason="active") == 1
+    assert keys(lake) == ["t/inner/a"]
 
 
 def test_a_denied_abort_names_the_action(landfall, lake):
