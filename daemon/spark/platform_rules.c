@@ -77,7 +77,7 @@ static enum audit_level analytics_stream(struct view *view)
     const char *key = view_store_key(view, KEY_STREAM, "analytics");
     if (key)
         return found(view, AUDIT_NOTE, "%s is analytics", key);
-    if (view->hadoop < RELEASE(3, 4, 3) || view_bucket_key(view, KEY_STREAM + strlen(S3A), NULL) ||
+    if (view->hadoop < RELEASE(3, 4, 3) || view_bucket_key(view, &KEY_STREAM[strlen(S3A)], NULL) ||
         strcasecmp(view_get(view, KEY_STREAM, "default"), "default") != 0)
         return AUDIT_PASS;
     return found(view, AUDIT_NOTE, KEY_STREAM " defaults to analytics in Hadoop " RELEASE_FORMAT,
