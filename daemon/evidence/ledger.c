@@ -194,9 +194,10 @@ void ledger_settle(struct ledger *ledger, const struct job_settings *settings)
     vec_free(&ledger->gone);
     ledger->new_write = false;
     struct write *write, *next;
+    int64_t excess = HASH_COUNT(ledger->writes) - ledger->pending_writes - REMEMBERED_MAX / 2;
     HASH_ITER (hh, ledger->writes, write, next) {
-        bool crowded = HASH_COUNT(ledger->writes) > ledger->pending_writes + REMEMBERED_MAX / 2;
-        if (!write->uploads && (crowded || write->landed < ledger->now - REMEMBER_FOR)) {
+        if (!write->uploads && (excess > 0 || write->landed < ledger->now - REMEMBER_FOR)) {
+            excess--;
             HASH_DEL(ledger->writes, write); // NOLINT(clang-analyzer-unix.Malloc): uthash
             free(write);
         }

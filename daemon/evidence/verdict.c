@@ -44,6 +44,14 @@ static const char *is_are(int64_t count)
     return count == 1 ? "is" : "are";
 }
 
+/* Some writer aims at the prefix. */
+static bool url_is_right(const struct evidence *evidence)
+{
+    const int64_t *count = evidence->pending.count;
+    return count[CLASS_IN_FLIGHT] || count[CLASS_DRIFT] || count[CLASS_BASELINE] ||
+           evidence->claim.records || evidence->diagnosis.success;
+}
+
 static void say_last_landing(struct case_file *file)
 {
     const struct evidence *evidence = file->evidence;
@@ -53,6 +61,8 @@ static void say_last_landing(struct case_file *file)
                    evidence->totals.objects ? "" : " and the prefix is now empty");
     else if (evidence->totals.objects)
         buf_puts(&file->reason, "no object has a date that can be true");
+    else if (url_is_right(evidence))
+        buf_puts(&file->reason, "the prefix is empty of data objects");
     else
         buf_puts(&file->reason, "the prefix is empty (no data objects; is the URL a typo?)");
 }

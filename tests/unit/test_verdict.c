@@ -63,6 +63,15 @@ TEST(an_overdue_upload_is_critical_until_something_lands_after_it)
     assert_verdict(VERDICT_LANDING);
 }
 
+TEST(a_prefix_with_uploads_is_no_typo)
+{
+    begin_write(1, 1, HOUR);
+    list_after(0);
+    assert_verdict(VERDICT_SILENT_NO_WRITE);
+    assert_says("empty");
+    assert_null(strstr(reason, "typo"));
+}
+
 TEST(an_acknowledged_incident_is_baseline)
 {
     begin_write(1, 2, 20 * MINUTE);
@@ -199,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_LAKE(a_healthy_table_is_landing_writing_or_idle),
         ON_LAKE(an_overdue_upload_is_critical_until_something_lands_after_it),
+        ON_LAKE(a_prefix_with_uploads_is_no_typo),
         ON_LAKE(an_acknowledged_incident_is_baseline),
         ON_LAKE(the_third_lost_write_in_drift_is_critical_whatever_lands),
         ON_LAKE(uploads_without_a_uuid_are_no_repeated_loss),
