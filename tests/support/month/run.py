@@ -74,6 +74,7 @@ def run_month(landfall: Landfall, table: Table, step: float, seed: int) -> Recor
     ]
     times = {*range(0, MONTH, int(step)), *table.restarts, *(t for span in blind for t in span)}
     if step > MINUTE:
+        times.update(table.visits)
         times.update(time for time in _telling_moments(table, seed) if 0 < time < MONTH)
     samples = []
     with Lockstep(landfall, PREFIX) as watcher:

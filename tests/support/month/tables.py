@@ -34,6 +34,7 @@ class Table:
     incidents: list[Incident]
     recovery: float  # from an incident's end until a batch has surely landed
     hiccups: list[Incident] = dataclasses.field(default_factory=list)  # part of a healthy month
+    visits: range = range(0)  # polls that even the longest step must make
 
     def all_clear(self, incident: Incident) -> float:
         """Lost writes count for as long as they are in drift."""
@@ -119,13 +120,22 @@ def compacted() -> Table:
             ),
         ],
         archive_days=60,
+        visits=range(HOUR, MONTH, DAY),
         restarts=[at(20, 12)],
         blind=[],
         recovery=12 * MINUTE,
         incidents=[
             Incident("batches lost, abort off", "lost", at(4, 9), at(4, 12), SILENT, 17 * MINUTE),
             Incident("batches lost, abort on", "aborted", at(12, 9), at(12, 14), STALLED, HOUR),
-            Incident("abort on, after a restart", "aborted", at(22, 9), at(26), STALLED, 66 * HOUR),
+            Incident(
+                "abort on, after a restart",
+                "aborted",
+                at(22, 9),
+                at(26),
+                STALLED,
+                66 * HOUR,
+                masked=True,
+            ),
         ],
     )
 

@@ -38,6 +38,7 @@ class Incident:
     verdict: str | None  # None: Landfall cannot see it
     within: float = 0
     writers: tuple[int, ...] = (0,)
+    masked: bool = False  # a compaction lands meanwhile, which ends `stalled` for a while
     first_loss: float | None = None  # when the first batch died, or should have landed
 
 
