@@ -44,11 +44,13 @@ static uint64_t page_signature(const struct s3_page *page)
     return hash_bytes(first, strlen(first), hash_bytes(second, strlen(second), seed));
 }
 
-/* One bad marker sends a listing back to its start. Uploads may come twice, so theirs goes on. */
+/* If asking again gives the same old page, one bad marker may have sent the listing back to its
+ * start. Uploads may come twice, so their listing goes on from there, once. */
 static bool loops(const struct s3_call *call, const struct s3_page *page)
 {
-    return page_signature(page) == call->paging.landmark &&
-           (call->paging.repeated || call->request.operation != S3_LIST_UPLOADS);
+    bool goes_on =
+        call->request.operation == S3_LIST_UPLOADS && call->attempts && !call->paging.repeated;
+    return page_signature(page) == call->paging.landmark && !goes_on;
 }
 
 void s3_continue(const struct s3_result *result)

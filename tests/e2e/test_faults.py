@@ -386,6 +386,29 @@ def test_serve(request, landfall, standin, lake, sweep):
     sweep(trial, sample=5, counts={OBJECTS: 12, UPLOADS: 1})
 
 
+def test_a_jump_within_one_poll_leaves_no_landing_in_the_future(landfall, standin, lake):
+    lake.configure(public=True)
+    daemon = landfall.serve(lake.url("t/"), anonymous=True)
+    daemon.wait_job(verdict="idle")
+    standin.fault("clock_jump", operation=PARTS, times=2)
+    standin.fault("meanwhile", operation=UPLOADS, method="begin", args=("t/old",), age=DAY)
+    standin.fault("meanwhile", operation=UPLOADS, method="put", args=("t/a",))
+    daemon.wait_job(objects=1)
+    daemon.wait_polls(3)
+
+    standin.clock.advance(2 * HOUR)
+    lake.begin("t/lost", age=HOUR)
+
+    daemon.wait_job(verdict="silent_no_write")
+
+
+@pytest.mark.parametrize("page", [0, 1])
+def test_one_page_of_uploads_that_leads_back_to_the_start(landfall, standin, lake, page):
+    lake.begin(*spark_files("t/", 1001), parts=0)
+    standin.fault("loop", operation=UPLOADS, after=page)
+    assert landfall.check(lake.url("t/")).job["pending"] == pending(in_flight=1001)
+
+
 def test_a_control_character_in_an_uploads_key_does_not_blind_the_job(landfall, standin, lake):
     lake.begin(*(f"t/a+b\x01{n}" for n in range(1001)), parts=0)
     lake.begin("t/c+d e%20", age=30 * DAY)
