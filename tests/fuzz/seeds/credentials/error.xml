@@ -1,0 +1,1 @@
+<ErrorResponse><Error><Code>AccessDenied</Code><Message>no</Message></Error></ErrorResponse>

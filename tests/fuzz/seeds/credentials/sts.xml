@@ -1,0 +1,1 @@
+<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>key</AccessKeyId><SecretAccessKey>secret</SecretAccessKey><SessionToken>a</SessionToken><Expiration>2027-01-02T09:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>

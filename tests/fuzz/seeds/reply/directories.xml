@@ -1,0 +1,1 @@
+<ListBucketResult><IsTruncated>false</IsTruncated><CommonPrefixes><Prefix>t/a/</Prefix></CommonPrefixes></ListBucketResult>

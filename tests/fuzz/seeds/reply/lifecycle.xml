@@ -1,0 +1,1 @@
+<LifecycleConfiguration><Rule><Filter><And><Prefix>t/</Prefix><ObjectSizeLessThan/></And></Filter><Status>Enabled</Status><AbortIncompleteMultipartUpload><DaysAfterInitiation>7</DaysAfterInitiation></AbortIncompleteMultipartUpload></Rule></LifecycleConfiguration>

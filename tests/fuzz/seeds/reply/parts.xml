@@ -1,0 +1,1 @@
+<ListPartsResult><UploadId>id</UploadId><IsTruncated>true</IsTruncated><NextPartNumberMarker>1</NextPartNumberMarker><Part><PartNumber>1</PartNumber><LastModified>Sat, 02 Jan 2027 09:00:00 GMT</LastModified><Size>5</Size></Part></ListPartsResult>

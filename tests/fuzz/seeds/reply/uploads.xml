@@ -1,0 +1,1 @@
+<ListMultipartUploadsResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated><NextKeyMarker>t/%01</NextKeyMarker><NextUploadIdMarker>id</NextUploadIdMarker><Upload><Key>t/%01</Key><UploadId>id</UploadId><Owner><ID>1</ID></Owner><Initiated>2027-01-02T09:00:00+01:00</Initiated></Upload></ListMultipartUploadsResult>
