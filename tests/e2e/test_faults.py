@@ -178,12 +178,13 @@ def assert_job(case, job, truth):
 
 
 def test_check(landfall, standin, table, sweep):
-    table.generate("t/", "regions", 9000, age=2 * HOUR)
+    table.generate("t/", "hive", 11_000, age=2 * HOUR)
     begin_a_page_of_uploads(table)
     truth = landfall.check(table.url("t/")).job
-    assert (truth["verdict"], truth["objects"]) == ("silent_no_write", 9001)
+    assert (truth["verdict"], truth["objects"]) == ("silent_no_write", 11_001)
     assert truth["pending"] == pending(in_flight=1001, drift=2)
-    assert any("start-after" in request.params for request in standin.requests())
+    # It began to split. Whether the directories come back in time for a cut is a race.
+    assert any("delimiter" in request.params for request in standin.requests())
 
     def trial(case):
         case.arm(standin)
