@@ -54,6 +54,8 @@ class Writer:
 
     def expire(self, scanned_since):
         """Only files that a scan has passed: one that lives between two looks is never seen."""
+        if scanned_since > time.time():
+            return  # two replies agreed on a jump of the clock, and for now it is believed
         old = []
         while len(self.files) > self.keys and self.files[0][0] < scanned_since - 2:
             old.append(self.files.popleft()[1])
