@@ -21,28 +21,19 @@ void board_free(struct board *board)
     free(board);
 }
 
-/* Where the name is, or would go. */
-static size_t place_of(const struct view *view, const char *name, bool *found)
+static int compare_name(const void *name, const void *job)
 {
-    size_t low = 0, high = view->jobs.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(view->jobs.items[middle]->name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    *found = low < view->jobs.count && !strcmp(view->jobs.items[low]->name, name);
-    return low;
+    return strcmp(name, (*(struct snapshot *const *)job)->name);
 }
 
 /* Sets, adds or, with a NULL snapshot, removes. */
 static void change(struct board *board, const char *name, struct snapshot *snapshot)
 {
     struct view *view = &board->locked;
-    bool found;
     pthread_mutex_lock(&board->lock);
-    size_t place = place_of(view, name, &found), after = view->jobs.count - place;
+    size_t place = vec_lower_bound(&view->jobs, name, compare_name);
+    size_t after = view->jobs.count - place;
+    bool found = after && !compare_name(name, &view->jobs.items[place]);
     struct snapshot *old = found ? view->jobs.items[place] : NULL;
     if (snapshot && !found) {
         vec_push(&view->jobs, snapshot);

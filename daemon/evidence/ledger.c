@@ -111,19 +111,6 @@ static void note_activity(const struct ledger *ledger, struct upload *upload)
     write->activity = min64(max64(write->activity, activity), ledger->now + SECOND);
 }
 
-static size_t first_under(const struct upload_list *list, const char *prefix)
-{
-    size_t low = 0, high = list->uploads.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(list->uploads.items[middle].key, prefix) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void ledger_update(struct ledger *ledger, const struct upload_list *list, const char *prefix)
 {
     bool first_listing = !ledger->now;
@@ -133,7 +120,8 @@ void ledger_update(struct ledger *ledger, const struct upload_list *list, const 
     upload_refs before = ledger->pending;
     ledger->pending = (upload_refs){0};
     size_t old = 0;
-    for (size_t i = first_under(list, prefix); i < list->uploads.count; i++) {
+    for (size_t i = vec_lower_bound(&list->uploads, &prefix, strings_compare);
+         i < list->uploads.count; i++) {
         const struct listed_upload *listed = &list->uploads.items[i];
         if (!starts_with(listed->key, prefix))
             break;

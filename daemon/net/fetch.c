@@ -8,7 +8,7 @@
 #include <sys/epoll.h>
 
 #define CONNECT_TIMEOUT (10 * SECOND)
-enum { RECEIVE_BUFFER = 32 * 1024, IDLE_CONNECTIONS = 1024, HEADER_BYTES_MAX = 64 * 1024 };
+enum { BUFFER_BYTES = 16 * 1024, IDLE_CONNECTIONS = 1024, HEADER_BYTES_MAX = 64 * 1024 };
 
 struct fetch {
     struct loop *loop;
@@ -181,7 +181,9 @@ static void set_connection_options(CURL *easy, const struct fetch_request *reque
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
+    /* One TLS record each way. The default to send with is four times that, for every request. */
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_BYTES);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     /* Do not wait for a hung name lookup when a fetch is cancelled. */

@@ -271,9 +271,7 @@ struct s3_lane *s3_lane_new(struct s3_clients *clients, const struct s3_settings
         if (!strcmp(lane->bucket->name, bucket))
             return lane;
     lane->bucket = xcalloc(1, sizeof *lane->bucket);
-    /* The SDKs' name for S3's oldest endpoint, which signs as us-east-1. */
-    const char *region = strcmp(settings->region, "aws-global") ? settings->region : "us-east-1";
-    *lane->bucket = (struct s3_bucket){xstrdup(bucket), xstrdup(region), client->buckets};
+    *lane->bucket = (struct s3_bucket){xstrdup(bucket), xstrdup(settings->region), client->buckets};
     client->buckets = lane->bucket;
     return lane;
 }

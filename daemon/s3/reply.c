@@ -240,21 +240,21 @@ int s3_reply_feed(struct s3_reply *reply, const char *bytes, size_t length, stru
 /* S3 encodes as HTML forms do, with + for a space. In place. */
 static int decode(char *key, struct error *err)
 {
-    char *in = strpbrk(key, "%+"), *out = in;
-    for (; in && *in; in++) {
-        if (*in != '%') {
-            *out++ = *in == '+' ? ' ' : *in;
-            continue;
-        }
+    for (char *plus = key; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    char *in = strchrnul(key, '%'), *out = in;
+    while (*in) {
         int high = OPENSSL_hexchar2int((unsigned char)in[1]);
         int low = high < 0 ? -1 : OPENSSL_hexchar2int((unsigned char)in[2]);
         if (low < 0 || high + low == 0)
             return fail(err, "a key has a broken percent-escape or a NUL byte");
         *out++ = (char)(high * 16 + low);
-        in += 2;
+        size_t plain = (size_t)(strchrnul(in + 3, '%') - (in + 3));
+        memmove(out, in + 3, plain);
+        out += plain;
+        in += 3 + plain;
     }
-    if (out)
-        *out = '\0';
+    *out = '\0';
     return 0;
 }
 

@@ -10,7 +10,7 @@
 
 /* A smaller prefix is listed in the fewest requests instead of the least time. */
 enum { SPLIT_AFTER_KEYS = 5 * S3_PAGE_KEYS };
-#define SPLIT_PAGES_MIN 2.0
+#define SPLIT_PAGES_MIN 1.6
 
 /* Ranges next to each other that one page is expected to cover. */
 struct span {

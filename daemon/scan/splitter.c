@@ -114,18 +114,11 @@ void splitter_note_directory(struct splitter *splitter, const char *path,
     vec_sort(&directory->children, strings_compare);
 }
 
-/* How many children sort before the key, or also equal it. */
+/* How many children sort before the key, or also equal it. NULL is past them all. */
 static size_t rank(const strings *children, const char *key, bool or_equal)
 {
-    size_t low = 0, high = children->count;
-    while (key && low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(children->items[middle], key) < (int)or_equal)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return high;
+    size_t place = key ? vec_lower_bound(children, &key, strings_compare) : children->count;
+    return place + (or_equal && place < children->count && !strcmp(children->items[place], key));
 }
 
 /* In pages. What has run long without ending is expected to run as long again. */

@@ -41,15 +41,8 @@ void table_free(struct table *table)
 
 size_t table_find(const struct table *table, const char *key)
 {
-    size_t low = 0, high = table->ranges.count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(table->ranges.items[middle].end, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const ranges *all = &table->ranges;
+    return lower_bound(&key, all->items, all->count - 1, sizeof *all->items, strings_compare);
 }
 
 /* Leaves the fingerprints unsorted. */

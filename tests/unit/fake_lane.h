@@ -27,15 +27,9 @@ struct s3_lane {
 /* The first object whose key is beyond `key`, or also equal to it. */
 static size_t lane_seek(const struct s3_lane *lane, const char *key, bool or_equal)
 {
-    size_t low = 0, high = lane->objects.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(lane->objects.items[middle].key, key) < (int)!or_equal)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t place = vec_lower_bound(&lane->objects, &key, strings_compare);
+    return place + (!or_equal && place < lane->objects.count &&
+                    !strcmp(lane->objects.items[place].key, key));
 }
 
 static void fill_page(struct s3_call *call)
@@ -47,7 +41,8 @@ static void fill_page(struct s3_call *call)
                               : lane_seek(lane, request->prefix, true);
     while (i < lane->objects.count && starts_with(lane->objects.items[i].key, request->prefix)) {
         const char *key = lane->objects.items[i].key;
-        const char *slash = request->directories ? strchr(key + strlen(request->prefix), '/') : NULL;
+        const char *slash =
+            request->directories ? strchr(key + strlen(request->prefix), '/') : NULL;
         page->truncated = page->entries.count + page->directories.count == S3_PAGE_KEYS;
         if (page->truncated)
             break;

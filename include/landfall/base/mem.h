@@ -40,8 +40,15 @@ void *vec_room(void *items, size_t count, size_t *capacity, size_t size) NEVER_N
 /* A vector that owns its strings. */
 typedef VEC(char *) strings;
 void strings_free(strings *list);
-/* For vec_sort and bsearch over strings. */
+/* For sorting and searching strings, or structs whose first member is one. */
 int strings_compare(const void *a, const void *b);
+
+/* In `count` sorted items of `size` bytes, how many come before `key`. `compare` is as bsearch's.
+ */
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *key, const void *item));
+#define vec_lower_bound(vec, key, compare)                                                         \
+    lower_bound(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
