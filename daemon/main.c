@@ -27,11 +27,13 @@ static const struct {
 static void usage(FILE *out)
 {
     fputs("Usage: landfall COMMAND [ARGUMENTS]\n\n"
-          "Catches Spark jobs that report success and write nothing to S3.\n\n", out);
+          "Catches Spark jobs that report success and write nothing to S3.\n\n",
+          out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nStart with `landfall check s3://bucket/prefix/`. `landfall COMMAND --help` has more.\n",
-          out);
+    fputs(
+        "\nStart with `landfall check s3://bucket/prefix/`. `landfall COMMAND --help` has more.\n",
+        out);
 }
 
 /* The libraries set themselves up before there are threads. */

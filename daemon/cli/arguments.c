@@ -42,8 +42,8 @@ static void put_option(struct buf *out, const struct command *command,
 
 static int print_help(const struct command *command)
 {
-    static const char *const titles[] = {[SCOPE_TOP] = "Process", [SCOPE_JOB] = "Job",
-                                         [SCOPE_S3] = "S3", [SCOPE_REAPER] = "Reaper"};
+    static const char *const titles[] = {
+        [SCOPE_TOP] = "Process", [SCOPE_JOB] = "Job", [SCOPE_S3] = "S3", [SCOPE_REAPER] = "Reaper"};
     struct buf out = {0};
     buf_printf(&out, "Usage: landfall %s\n\n%s\n\n", command->usage, command->summary);
     for (const struct own_flag *flag = command->flags; flag && flag->name; flag++) {
@@ -124,10 +124,13 @@ static int read_arguments(struct parser *parser)
         if (status < 0)
             return -1;
     }
-    if (parser->command->one_directory && (source->urls.count != 1 || strchr(source->urls.items[0], '*')))
-        return fail(&parser->error, "expected one URL without wildcards, such as s3://bucket/prefix/");
+    if (parser->command->one_directory &&
+        (source->urls.count != 1 || strchr(source->urls.items[0], '*')))
+        return fail(&parser->error,
+                    "expected one URL without wildcards, such as s3://bucket/prefix/");
     if (!source->path == !source->urls.count)
-        return fail(&parser->error, "expected either URLs such as s3://bucket/prefix/ or --config FILE");
+        return fail(&parser->error,
+                    "expected either URLs such as s3://bucket/prefix/ or --config FILE");
     return 0;
 }
 

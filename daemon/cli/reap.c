@@ -68,10 +68,10 @@ int cli_reap(int argc, char **argv)
         .usage = "reap URL [--min-age DURATION] [--execute] [--json] [SETTINGS]",
         .summary = "Makes one sweep for old orphans; a dry run without --execute. Exits 0, 1 if "
                    "a part listing\nor an abort failed, 3 if there was no sweep.",
-        .flags = (const struct own_flag[]){
-            {"execute", NULL, "really abort; this cannot be undone", &reaping.execute},
-            {"json", NULL, "print JSON", &reaping.json},
-            {0}},
+        .flags = (const struct own_flag[]){{"execute", NULL, "really abort; this cannot be undone",
+                                            &reaping.execute},
+                                           {"json", NULL, "print JSON", &reaping.json},
+                                           {0}},
         .one_directory = true,
         .presets = (const char *const[]){"enabled", "true", NULL},
         .run = reap,

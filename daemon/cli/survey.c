@@ -20,9 +20,9 @@ static void show_progress(void *arg)
 {
     struct meter *meter = arg;
     struct progress progress = scheduler_progress(meter->scheduler);
-    fprintf(stderr, "\r\033[Klisting: %s, %s of %s done, %s", format_count(progress.keys, "key").text,
-            format_count(progress.jobs_polled, NULL).text, format_count(progress.jobs, "job").text,
-            format_age(clock_mono() - meter->began).text);
+    fprintf(stderr, "\r\033[Klisting: %s, %s of %s done, %s",
+            format_count(progress.keys, "key").text, format_count(progress.jobs_polled, NULL).text,
+            format_count(progress.jobs, "job").text, format_age(clock_mono() - meter->began).text);
     meter->shown = true;
     timer_start(meter->loop, &meter->timer, PROGRESS_EVERY, show_progress, meter);
 }

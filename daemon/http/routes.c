@@ -71,7 +71,8 @@ enum MHD_Result route_request(void *closure, struct MHD_Connection *connection, 
     if (!strcmp(path, "/-/healthy") || !strcmp(path, "/-/ready"))
         return clock_mono() - server->heartbeat < HEARTBEAT_LOST
                    ? answer(connection, MHD_HTTP_OK, "ok\n")
-                   : answer(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the scheduler is not running\n");
+                   : answer(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                            "the scheduler is not running\n");
     if (listener->token_file && !authorized(listener, connection))
         return answer(connection, MHD_HTTP_UNAUTHORIZED, "a bearer token is needed\n");
     struct page *page = !strcmp(path, "/metrics")       ? &server->metrics

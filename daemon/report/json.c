@@ -73,7 +73,7 @@ static json_t *lost_json(const struct pending *pending)
 static json_t *classes_json(const struct pending *pending)
 {
     json_t *object = json_object();
-    for (int class = 0; class < CLASS_COUNT; class++)
+    for (int class = 0; class < CLASS_COUNT; class ++)
         SET(object, upload_class_names[class], json_integer(pending->count[class]));
     return object;
 }
@@ -188,8 +188,10 @@ void report_uploads_json(const struct snapshot *job, struct buf *out)
 {
     const struct evidence *evidence = snapshot_current(job);
     const struct pending *pending = &evidence->pending;
-    open_array(out, json_pack("{sosbso}", "url", url_of(job), "complete", !pending->lower_bound,
-                              "lost_writes", lost_json(pending)), "uploads");
+    open_array(out,
+               json_pack("{sosbso}", "url", url_of(job), "complete", !pending->lower_bound,
+                         "lost_writes", lost_json(pending)),
+               "uploads");
     vec_each (note, &pending->notes)
         put_element(out, note == pending->notes.items, note_json(note, evidence->now));
     buf_puts(out, "]}\n");

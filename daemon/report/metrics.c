@@ -30,7 +30,8 @@ static void open_series(const struct sample *sample, const char *suffix)
         buf_puts(sample->out, parts[i]);
 }
 
-static void labelled(const struct sample *sample, const char *label, const char *text, int64_t value)
+static void labelled(const struct sample *sample, const char *label, const char *text,
+                     int64_t value)
 {
     open_series(sample, "");
     buf_printf(sample->out, ",%s=\"%s\"} %" PRId64 "\n", label, text, value);
@@ -76,7 +77,7 @@ static void verdict(const struct sample *s)
 static void classes(const struct sample *s, bool lower_bound)
 {
     for (int class = 0; s->now && s->now->pending.lower_bound == lower_bound && class < CLASS_COUNT;
-         class++)
+         class ++)
         labelled(s, "class", upload_class_names[class], s->now->pending.count[class]);
 }
 
@@ -135,7 +136,8 @@ static void hazard(const struct sample *s)
 static void reaper_kept_uploads(const struct sample *s)
 {
     for (int each = 0; s->job->settings->reaper.enabled && s->status->reaper.last_sweep &&
-                       each < KEEP_REASON_COUNT; each++)
+                       each < KEEP_REASON_COUNT;
+         each++)
         labelled(s, "reason", keep_reason_names[each], s->status->reaper.kept[each]);
 }
 

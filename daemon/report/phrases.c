@@ -28,7 +28,8 @@ void details_add_lost(details *lines, const struct pending *pending, size_t most
         size_t named = 0;
         for (; named < lost->partitions.count && named < PARTITIONS_SHOWN; named++) {
             const char *partition = lost->partitions.items[named];
-            buf_printf(&places, "%s%s", named ? ", " : "", *partition ? partition : "the table's root");
+            buf_printf(&places, "%s%s", named ? ", " : "",
+                       *partition ? partition : "the table's root");
         }
         if (lost->partition_count > (int64_t)named)
             buf_printf(&places, " and %s more",
@@ -55,26 +56,31 @@ static void add_counts(details *lines, const struct evidence *now)
             now->last_landing ? format_time(now->last_landing).text : "");
     bool sized = now->pending.overdue_bytes >= 0 && count[CLASS_DRIFT] + count[CLASS_BASELINE];
     SAY(lines, "uploads", "%s%s in flight, %s drift, %s baseline%s%s",
-        now->pending.lower_bound ? "at least " : "", format_count(count[CLASS_IN_FLIGHT], NULL).text,
+        now->pending.lower_bound ? "at least " : "",
+        format_count(count[CLASS_IN_FLIGHT], NULL).text,
         format_count(count[CLASS_DRIFT], NULL).text, format_count(count[CLASS_BASELINE], NULL).text,
         sized ? "; the overdue ones hold " : "",
         sized ? format_size(now->pending.overdue_bytes).text : "");
 }
 
-static void add_hazards(details *lines, const struct snapshot *job, const struct diagnosis *diagnosis)
+static void add_hazards(details *lines, const struct snapshot *job,
+                        const struct diagnosis *diagnosis)
 {
     if (diagnosis->hazards[HAZARD_TEMPORARY_SHARED])
-        SAY(lines, "hazard", "_temporary is in use beside another writer, whose commit will delete "
-                             "it; give concurrent writers the magic committer");
+        SAY(lines, "hazard",
+            "_temporary is in use beside another writer, whose commit will delete "
+            "it; give concurrent writers the magic committer");
     if (diagnosis->hazards[HAZARD_STALE_STAGING])
         SAY(lines, "hazard", "%s with %s, left by dead jobs; delete them when no job runs",
             format_count(diagnosis->stale_trees, "stale staging tree").text,
             format_size(diagnosis->stale_bytes).text);
     if (diagnosis->hazards[HAZARD_UNEXPECTED_COMMITTER])
-        SAY(lines, "hazard", "the %s committer is expected, but the newest files came from %s; run "
-                             "`landfall audit`",
+        SAY(lines, "hazard",
+            "the %s committer is expected, but the newest files came from %s; run "
+            "`landfall audit`",
             committer_names[job->settings->expect_committer],
-            diagnosis->committer ? committer_names[diagnosis->committer] : "plain writes or renames");
+            diagnosis->committer ? committer_names[diagnosis->committer]
+                                 : "plain writes or renames");
 }
 
 static void add_driver(details *lines, const struct driver_state *driver)
@@ -82,7 +88,8 @@ static void add_driver(details *lines, const struct driver_state *driver)
     if (driver->up == TRI_NO)
         SAY(lines, "spark", "the driver does not answer");
     if (driver->up == TRI_YES)
-        SAY(lines, "spark", "reports %s written", format_count(driver->records_written, "record").text);
+        SAY(lines, "spark", "reports %s written",
+            format_count(driver->records_written, "record").text);
     vec_each (precondition, &driver->preconditions)
         if (!precondition->ok)
             SAY(lines, "spark", "fails the audit rule %s", precondition->rule);

@@ -107,6 +107,23 @@ static bool is_one_of(const char *code, const char *const *codes)
 }
 #define ONE_OF(code, ...) is_one_of(code, (const char *const[]){__VA_ARGS__, NULL})
 
+/* A proxy such as nginx replaces the Server header, but not the request id. MinIO's is the time in
+ * nanoseconds, in hex; SeaweedFS adds eight random digits to that. */
+static enum s3_dialect dialect_by_request_id(const struct fetch_reply *reply)
+{
+    enum { TIME_DIGITS = 16, RANDOM_DIGITS = 8 };
+    const char *id = fetch_header(reply, "x-amz-request-id");
+    size_t length = id ? strspn(id, "0123456789ABCDEF") : 0;
+    if ((length != TIME_DIGITS && length != TIME_DIGITS + RANDOM_DIGITS) || id[length])
+        return DIALECT_STANDARD;
+    char *digits = xstrndup(id, TIME_DIGITS);
+    millis time = (millis)(strtoull(digits, NULL, 16) / 1000000);
+    free(digits);
+    if (llabs(time - fetch_date(reply)) > DAY)
+        return DIALECT_STANDARD;
+    return length == TIME_DIGITS ? DIALECT_MINIO : DIALECT_SEAWEEDFS;
+}
+
 static void learn_dialect(struct s3_client *client, const struct fetch_reply *reply)
 {
     const char *server = fetch_header(reply, "Server");
@@ -117,7 +134,7 @@ static void learn_dialect(struct s3_client *client, const struct fetch_reply *re
     else if (server && strcasestr(server, "seaweedfs"))
         client->dialect = DIALECT_SEAWEEDFS;
     else if (client->dialect == DIALECT_AUTO)
-        client->dialect = DIALECT_STANDARD;
+        client->dialect = dialect_by_request_id(reply);
 }
 
 enum remedy { GIVE_UP, BACK_OFF, CORRECTED };
@@ -275,7 +292,8 @@ static void judge(struct s3_call *call, const struct fetch_reply *reply, struct 
     } else if (aborting) {
         outcome->result.failure = S3_OK;
     } else {
-        learn_dialect(client, reply);
+        if (page && date)
+            learn_dialect(client, reply);
         judge_page(call, page, trusted, outcome);
         if (s3_reply_needs_encoding(call->reply))
             judge_encoding(call, reply, outcome);

@@ -58,7 +58,6 @@ static const char *cursor_end(const struct cursor *cursor)
 
 static void cursor_free(struct cursor *cursor)
 {
-    DL_DELETE(cursor->pass->cursors, cursor);
     builder_free(&cursor->builder);
     trail_free(&cursor->trail);
     free(cursor->at);
@@ -88,15 +87,23 @@ static void rebuild_table(struct pass *pass)
     *old = fresh;
 }
 
+/* Stops every cursor, and keeps what is complete. */
+static void wind_up(struct pass *pass)
+{
+    s3_lane_cancel(pass->request.lane);
+    for (struct cursor *cursor = pass->cursors, *next; cursor; cursor = next) {
+        next = cursor->next;
+        cursor_free(cursor);
+    }
+    pass->cursors = NULL;
+    rebuild_table(pass);
+}
+
 void pass_cancel(struct pass *pass)
 {
     if (!pass)
         return;
-    s3_lane_cancel(pass->request.lane);
-    struct cursor *cursor, *next;
-    DL_FOREACH_SAFE (pass->cursors, cursor, next)
-        cursor_free(cursor);
-    rebuild_table(pass);
+    wind_up(pass);
     vec_each (hint, &pass->hints) {
         free((*hint)->directory);
         free(*hint);
@@ -291,11 +298,7 @@ static void restart_serially(struct pass *pass, const char *why)
 {
     log_event(LEVEL_WARN, "the server's order cannot be trusted; listing serially from now on",
               "prefix", pass->request.prefix, "error", why);
-    s3_lane_cancel(pass->request.lane);
-    struct cursor *cursor, *next;
-    DL_FOREACH_SAFE (pass->cursors, cursor, next)
-        cursor_free(cursor);
-    rebuild_table(pass);
+    wind_up(pass);
     free(pass->reworks);
     table_make_serial(pass->request.table);
     pass->spans.items[0] = (struct span){0, 0};
@@ -333,6 +336,7 @@ static void on_page(void *arg, const struct s3_result *result)
         return;
     }
     if (progress == ARRIVED) {
+        DL_DELETE(pass->cursors, cursor);
         cursor_free(cursor);
     } else {
         if (page->entries.count && cursor->span.first == range_before &&

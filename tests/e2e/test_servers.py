@@ -1,5 +1,6 @@
 """One contract for every real server: an answer is exact, or it says that it is not."""
 
+import http.client
 import time
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from support.landfall import pending
 from support.s3 import SECRET_KEY, spark_files
 from support.servers import MinIO, SeaweedFS
+from support.web import WebServer
 
 
 def on(name, *marks):
@@ -113,6 +115,40 @@ def test_an_empty_prefix_is_never_better_than_the_server_can_show(landfall, serv
     result = landfall.check(bucket.url("t/"))
     assert (result.job["verdict"], result.job["objects"]) == (healthy(server, "idle"), 0)
     assert result.code == (1 if isinstance(server, MinIO) else 0)
+
+
+class ReverseProxy(WebServer):
+    """Passes requests on as they are, and sends its own Server and Date headers, as nginx does."""
+
+    def __init__(self, upstream):
+        super().__init__()
+        self.upstream = upstream.removeprefix("http://")
+
+    def serve(self, handler, call):
+        connection = http.client.HTTPConnection(self.upstream)
+        connection.request(call.method, call.path, headers=call.headers)
+        reply = connection.getresponse()
+        body = reply.read()
+        connection.close()
+        handler.send_response(reply.status)
+        for name, value in reply.getheaders():
+            if name.lower().startswith("x-amz-"):
+                handler.send_header(name, value)
+        handler.send_header("Content-Length", str(len(body)))
+        handler.end_headers()
+        handler.wfile.write(body)
+
+
+def test_a_reverse_proxy_does_not_hide_the_kind_of_server(landfall, cleanup, server, bucket):
+    bucket.put(*awkward_keys(30, ".orc"))
+    bucket.begin("t/open")
+    landfall.endpoint = cleanup.enter_context(ReverseProxy(server.endpoint)).endpoint
+
+    result = landfall.check(bucket.url("t/"), log_level="warn")
+
+    assert (result.job["verdict"], result.job["objects"]) == (healthy(server, "landing"), 30)
+    assert counted(server, result.job) == pending(in_flight=1)
+    assert "order cannot be trusted" not in result.stderr
 
 
 def test_refusals_are_unknown(landfall, bucket):
