@@ -1,0 +1,41 @@
+"""The manual names all that the product has, and its links lead somewhere."""
+
+import re
+
+from support.landfall import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def words(*pages):
+    return set(re.findall(r"`(\w+)", "".join((ROOT / "docs" / page).read_text() for page in pages)))
+
+
+def test_every_setting_is_described(landfall):
+    flags = re.findall(r"^  --([\w-]+)", landfall.run("serve", "--help").stdout, re.MULTILINE)
+    settings = {flag.removeprefix("reaper-").replace("-", "_") for flag in flags} - {"config"}
+    assert len(settings) > 40
+    assert settings - words("configuration.md", "reaper.md") == set()
+
+
+def test_every_metric_and_json_field_is_described(landfall, lake):
+    source = (ROOT / "daemon/report/metrics.c").read_text()
+    families = set(re.findall(r"^ +FAMILY\((\w+)", source, re.MULTILINE))
+    assert len(families) > 30
+    assert (families | set(landfall.check(lake.url("t/")).job)) - words("metrics.md") == set()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
