@@ -15,6 +15,7 @@ struct gate {
     millis deadline; /* monotonic */
     millis since;    /* 0 until the server's clock says what "now" is */
     millis landing;  /* the first seen since then; later writers cannot hold the gate shut */
+    millis landing_seen;
     bool since_now, passed, decided;
     struct buf finding;
 };
@@ -28,6 +29,16 @@ static bool landed_since(const struct gate *gate, const struct evidence *evidenc
     return landing && landing + (landing % SECOND ? 0 : SECOND - 1) >= gate->since;
 }
 
+/* Initiated may be cut to the second, and an upload of unknown age may be one of ours. AWS dates a
+ * file by its upload's start, so the rest of a half-committed write can seem later than the
+ * landing. */
+static bool holds_gate(const struct gate *gate, const struct upload_note *note)
+{
+    millis until = note->write_landed ? max64(gate->landing, gate->landing_seen) : gate->landing;
+    return note->unbounded || (note->began >= gate->since - gate->since % SECOND &&
+                               (!gate->landing || note->began <= until));
+}
+
 /* Says in gate->finding how things stand. */
 static bool weigh(struct gate *gate, const struct evidence *evidence)
 {
@@ -37,14 +48,14 @@ static bool weigh(struct gate *gate, const struct evidence *evidence)
         gate->since_now = true;
     }
     struct short_text since = format_time(gate->since);
-    if (!gate->landing && landed_since(gate, evidence))
+    if (!gate->landing && landed_since(gate, evidence)) {
         gate->landing = evidence->last_landing;
+        gate->landing_seen = evidence->now + SECOND;
+    }
     const struct upload_note *first = NULL;
     int64_t open = 0;
     vec_each (note, &evidence->pending.notes)
-        /* Initiated may be cut to the second, and an upload of unknown age may be one of ours. */
-        if (note->unbounded || (note->began >= gate->since - gate->since % SECOND &&
-                                (!gate->landing || note->began <= gate->landing))) {
+        if (holds_gate(gate, note)) {
             first = first ? first : note;
             open++;
         }

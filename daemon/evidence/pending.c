@@ -137,6 +137,7 @@ static void take_notes(const struct ledger *ledger, const struct job_settings *s
             .class = ledger_class(ledger, upload, settings),
             .began = upload->began,
             .unbounded = upload->unbounded,
+            .write_landed = upload->write->landed != 0,
             .bytes = upload->bytes,
         };
         memcpy(note.write, upload->write->uuid, UUID_LENGTH);

@@ -220,6 +220,15 @@ def test_verify_fails_on_an_upload_left_behind(verify, lake):
     assert "upload" in result.stdout
 
 
+def test_verify_fails_on_a_half_committed_write_whose_files_are_back_dated(verify, lake):
+    first, second = spark_files("t/", 2)
+    lake.complete(*lake.begin(first, age=8 * MINUTE))
+    lake.begin(second, age=5 * MINUTE)
+    result = verify(since="10m")
+    assert result.code == 2
+    assert second in result.stdout
+
+
 def test_verify_waits_for_the_whole_commit(verify, standin, lake):
     lake.put("t/old", age=HOUR)
     with ThreadPoolExecutor() as pool:

@@ -8,7 +8,8 @@ struct upload_note {
     char write[UUID_LENGTH + 1]; /* empty if it stands alone */
     enum upload_class class;
     millis began;
-    bool unbounded; /* it began at `began` or at any time before */
+    bool unbounded;    /* it began at `began` or at any time before */
+    bool write_landed; /* another file of its write has */
     int64_t bytes;
 };
 
