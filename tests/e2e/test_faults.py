@@ -355,10 +355,16 @@ def test_serve(request, landfall, standin, lake, sweep):
     attempts = 1 if request.node.callspec.params["sweep"] else 5
     served = Served(landfall, lake)
     served.start(attempts)
-    served.burst()
-    wait_for(served.exact)
-    assert any("dt=9" in request.params.get("start-after", "") for request in standin.requests())
-    served.retract()
+
+    def burst_splits():
+        """A split begins with a delimiter listing, which the scan's end may overtake."""
+        served.burst()
+        wait_for(served.exact)
+        served.retract()
+        asked = (request.params for request in standin.requests())
+        return any("delimiter" in params and "big" in params["prefix"] for params in asked)
+
+    wait_for(burst_splits, "a burst to split the scan")
 
     def trial(case):
         if not served.sound or "serially" in served.daemon.log:
